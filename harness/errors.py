@@ -1,0 +1,22 @@
+"""The errors that the harness raises on its own account."""
+
+from pathlib import Path
+
+
+class HarnessError(Exception):
+    """The base of every error below. Its message is meant to be shown without a traceback."""
+
+
+class InputError(HarnessError):
+    """A file or option that a user wrote is wrong. The message says where, what, and what to do."""
+
+    def __init__(self, source: str | Path, problem: str, *, field: str = "") -> None:
+        super().__init__(f"{source}: {field}: {problem}" if field else f"{source}: {problem}")
+
+
+class InfrastructureError(HarnessError):
+    """A control plane, a download or the machine failed. It says nothing about the system under test."""
+
+
+class UnavailableError(HarnessError):
+    """The test needs something that this run does not have, so it is skipped with this reason."""

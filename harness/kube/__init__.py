@@ -1,0 +1,1 @@
+"""Talking to one Kubernetes API: objects, clients, list-and-watch, quantities, manifests."""

@@ -1,0 +1,48 @@
+"""The names in Kueue's v1beta2 API, and how to read a Workload."""
+
+from harness.kube.conditions import is_true
+from harness.kube.objects import Obj, annotations_of, dig, labels_of
+from harness.kube.resources import Resource
+
+GROUP = "kueue.x-k8s.io"
+API_VERSION = f"{GROUP}/v1beta2"
+SYSTEM_NAMESPACE = "kueue-system"
+
+WORKLOAD = Resource(API_VERSION, "Workload", "workloads")
+LOCAL_QUEUE = Resource(API_VERSION, "LocalQueue", "localqueues")
+CLUSTER_QUEUE = Resource(API_VERSION, "ClusterQueue", "clusterqueues", namespaced=False)
+RESOURCE_FLAVOR = Resource(API_VERSION, "ResourceFlavor", "resourceflavors", namespaced=False)
+ADMISSION_CHECK = Resource(API_VERSION, "AdmissionCheck", "admissionchecks", namespaced=False)
+MULTIKUEUE_CONFIG = Resource(API_VERSION, "MultiKueueConfig", "multikueueconfigs", namespaced=False)
+MULTIKUEUE_CLUSTER = Resource(API_VERSION, "MultiKueueCluster", "multikueueclusters", namespaced=False)
+WORKLOAD_PRIORITY_CLASS = Resource(
+    API_VERSION, "WorkloadPriorityClass", "workloadpriorityclasses", namespaced=False
+)
+
+MULTIKUEUE = f"{GROUP}/multikueue"
+QUEUE_LABEL = f"{GROUP}/queue-name"
+PRIORITY_LABEL = f"{GROUP}/priority-class"
+JOB_UID_LABEL = f"{GROUP}/job-uid"
+ORIGIN_LABEL = f"{GROUP}/multikueue-origin"
+PREBUILT_WORKLOAD = f"{GROUP}/prebuilt-workload-name"
+ELASTIC_ANNOTATION = f"{GROUP}/elastic-job"
+IN_USE_FINALIZER = f"{GROUP}/resource-in-use"
+ALL_AT_ONCE = f"{GROUP}/multikueue-dispatcher-all-at-once"
+INCREMENTAL = f"{GROUP}/multikueue-dispatcher-incremental"
+
+
+def has_quota(workload: Obj | None) -> bool:
+    return is_true(workload, "QuotaReserved")
+
+
+def holds_quota(workload: Obj | None) -> bool:
+    """A finished Workload keeps its admission on record, but is no longer charged."""
+    return has_quota(workload) and not is_true(workload, "Finished")
+
+
+def prebuilt_workload_of(job: Obj) -> str | None:
+    return annotations_of(job).get(PREBUILT_WORKLOAD) or labels_of(job).get(PREBUILT_WORKLOAD)
+
+
+def check_state(workload: Obj | None, name: str) -> Obj | None:
+    return next((each for each in dig(workload, "status.admissionChecks", []) if each["name"] == name), None)

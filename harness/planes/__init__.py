@@ -1,0 +1,1 @@
+"""Real control planes: their binaries, their processes, and the pool that keeps them pristine."""

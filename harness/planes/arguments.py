@@ -1,0 +1,89 @@
+"""The command lines of a control plane's three programs."""
+
+from pathlib import Path
+
+from harness.planes.pki import Certificate
+from harness.planes.ports import LOOPBACK, ReservedPort
+
+
+def etcd_arguments(folder: Path, tls: Certificate, clients: ReservedPort, peers: ReservedPort) -> list[str]:
+    return [
+        f"--data-dir={folder / 'etcd'}",
+        f"--listen-client-urls={clients.url}",
+        f"--advertise-client-urls={clients.url}",
+        f"--listen-peer-urls={peers.url}",
+        f"--initial-advertise-peer-urls={peers.url}",
+        f"--initial-cluster=default={peers.url}",
+        # Client certificates on both ports keep the machine's other users out.
+        *(
+            flag
+            for side in ("", "peer-")
+            for flag in (
+                f"--{side}cert-file={tls.cert}",
+                f"--{side}key-file={tls.key}",
+                f"--{side}trusted-ca-file={tls.ca}",
+                f"--{side}client-cert-auth",
+            )
+        ),
+        "--unsafe-no-fsync",
+        "--heartbeat-interval=10",
+        "--election-timeout=50",
+        # The default keeps 100,000 writes in memory.
+        "--snapshot-count=1000",
+        "--max-snapshots=1",
+        "--max-wals=1",
+        # The prepared state is loaded in large transactions.
+        f"--max-request-bytes={64 * 2**20}",
+    ]
+
+
+def apiserver_arguments(tls: Certificate, tokens: Path, port: ReservedPort, etcd: ReservedPort) -> list[str]:
+    return [
+        f"--bind-address={LOOPBACK}",
+        f"--advertise-address={LOOPBACK}",
+        f"--secure-port={port.number}",
+        f"--tls-cert-file={tls.cert}",
+        f"--tls-private-key-file={tls.key}",
+        f"--etcd-servers={etcd.url}",
+        f"--etcd-cafile={tls.ca}",
+        f"--etcd-certfile={tls.cert}",
+        f"--etcd-keyfile={tls.key}",
+        f"--token-auth-file={tokens}",
+        "--anonymous-auth=false",
+        "--authorization-mode=RBAC",
+        "--service-account-issuer=https://kubernetes.default.svc",
+        f"--service-account-key-file={tls.key}",
+        f"--service-account-signing-key-file={tls.key}",
+        "--service-cluster-ip-range=10.0.0.0/24",
+        "--endpoint-reconciler-type=none",
+        # No controller makes the default ServiceAccount that this plugin would demand of every Pod.
+        "--disable-admission-plugins=ServiceAccount",
+        "--allow-privileged",
+        "--enable-priority-and-fairness=false",
+        # The history reads objects straight from etcd.
+        "--storage-media-type=application/json",
+        # The pool compacts between tests, so that no test meets a compaction by chance.
+        "--etcd-compaction-interval=0",
+    ]
+
+
+def feature_gates(kubernetes_version: str) -> str:
+    off = [
+        "WatchList",  # It needs a newer etcd than conda-forge has.
+        "APIServerIdentity",  # Its Lease would keep changing the baseline.
+        "APIResponseCompression",  # Links read the answers to writes.
+    ]
+    if kubernetes_version.startswith("1.34."):
+        off.append("SizeBasedListCostEstimate")  # With this etcd it only fills the log with timeouts.
+    return "--feature-gates=" + ",".join(f"{gate}=false" for gate in off)
+
+
+def controller_manager_arguments(kubeconfig: Path) -> list[str]:
+    return [
+        f"--kubeconfig={kubeconfig}",
+        "--controllers=garbagecollector,namespace,ttl-after-finished",
+        "--leader-elect=false",
+        "--secure-port=0",
+        "--kube-api-qps=1000",
+        "--kube-api-burst=1000",
+    ]

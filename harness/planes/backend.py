@@ -1,0 +1,36 @@
+"""Where a control plane's programs run."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Protocol
+
+from harness.planes.binaries import Binaries
+from harness.planes.process import Program
+from harness.planes.workspace import Workspace
+
+
+class Backend(Protocol):
+    @property
+    def binaries(self) -> Binaries: ...
+
+    def start(self, binary: Path, arguments: Sequence[str], folder: Path) -> Program:
+        """Run one of `binaries`. It must see the workspace at the same path, and the host's loopback."""
+
+    def close(self) -> None: ...
+
+
+class ProcessBackend:
+    """Local processes, which need no Docker and no root."""
+
+    def __init__(self, binaries: Binaries, workspace: Workspace) -> None:
+        self.binaries = binaries
+        self._workspace = workspace
+
+    def start(self, binary: Path, arguments: Sequence[str], folder: Path) -> Program:
+        # Nothing is inherited: proxies, KUBECONFIG and ETCD_* would all change what these programs do.
+        environment = {"HOME": str(folder), "TMPDIR": str(folder)}
+        log = folder / f"{binary.name}.log"
+        return self._workspace.spawn(binary.name, [binary, *arguments], log=log, environment=environment)
+
+    def close(self) -> None:
+        """The workspace owns the processes."""

@@ -1,0 +1,89 @@
+"""etcd's JSON gateway: just the calls that saving, loading, comparing and rewinding need."""
+
+import base64
+from collections.abc import Iterable, Mapping
+from itertools import islice
+
+import orjson
+import urllib3
+
+from harness.errors import InfrastructureError
+from harness.kube.objects import Obj
+from harness.planes.pki import Certificate
+
+_OPERATIONS_PER_TRANSACTION = 128
+
+
+def _encode(text: str) -> str:
+    return base64.b64encode(text.encode()).decode()
+
+
+def _decode(data: str) -> str:
+    return base64.b64decode(data).decode()
+
+
+def registry_range() -> Obj:
+    """The keys under which the apiserver stores objects."""
+    return {"key": _encode("/registry/"), "range_end": _encode("/registry0")}
+
+
+class Etcd:
+    def __init__(self, url: str, certificate: Certificate) -> None:
+        self._pool = urllib3.connection_from_url(
+            url, ssl_context=certificate.client_context(), retries=False, timeout=30, maxsize=2
+        )
+
+    def is_ready(self) -> bool:
+        try:
+            return self.revision() > 0
+        except InfrastructureError:
+            return False
+
+    def revision(self) -> int:
+        return int(self._call("range", {"key": _encode("-"), "count_only": True})["header"]["revision"])
+
+    def revisions(self) -> dict[str, int]:
+        """Every key, with the revision of its last change."""
+        answer = self._call("range", {**registry_range(), "keys_only": True})
+        return {_decode(each["key"]): int(each["mod_revision"]) for each in answer.get("kvs", [])}
+
+    def values(self) -> dict[str, str]:
+        answer = self._call("range", registry_range())
+        return {_decode(each["key"]): _decode(each.get("value", "")) for each in answer.get("kvs", [])}
+
+    def put(self, values: Mapping[str, str]) -> None:
+        self._transact(
+            {"request_put": {"key": _encode(key), "value": _encode(value)}} for key, value in values.items()
+        )
+
+    def delete(self, keys: Iterable[str]) -> list[tuple[int, Obj]]:
+        """Delete keys, giving each deleted object with the revision at which it went."""
+        requests = ({"request_delete_range": {"key": _encode(key), "prev_kv": True}} for key in keys)
+        return [
+            (int(answer["header"]["revision"]), orjson.loads(_decode(previous["value"])))
+            for answer in self._transact(requests)
+            for response in answer["responses"]
+            for previous in response["response_delete_range"].get("prev_kvs", [])
+        ]
+
+    def compact(self, revision: int) -> None:
+        self._call("compaction", {"revision": revision})
+
+    def close(self) -> None:
+        self._pool.close()
+
+    def _transact(self, operations: Iterable[Obj]) -> list[Obj]:
+        remaining, answers = iter(operations), []
+        while batch := list(islice(remaining, _OPERATIONS_PER_TRANSACTION)):
+            answers.append(self._call("txn", {"success": batch}))
+        return answers
+
+    def _call(self, name: str, request: Obj) -> Obj:
+        try:
+            response = self._pool.urlopen("POST", f"/v3/kv/{name}", body=orjson.dumps(request))
+        except urllib3.exceptions.HTTPError as error:
+            raise InfrastructureError(f"etcd does not answer: {error}") from None
+        if response.status != 200:
+            raise InfrastructureError(f"etcd refused a {name}: {response.data.decode(errors='replace')}")
+        answer: Obj = orjson.loads(response.data)
+        return answer

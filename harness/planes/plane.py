@@ -1,0 +1,138 @@
+"""One control plane: etcd, kube-apiserver and kube-controller-manager."""
+
+import secrets
+import shutil
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from harness.errors import InputError
+from harness.kube.api import Api
+from harness.kube.connection import Connection, kubeconfig
+from harness.kube.errors import ApiError, RequestError
+from harness.kube.objects import name_of
+from harness.kube.resources import Catalog, Resource
+from harness.planes import arguments
+from harness.planes.backend import Backend
+from harness.planes.blueprint import Blueprint, with_conversion_at
+from harness.planes.etcd import Etcd
+from harness.planes.pki import Certificate
+from harness.planes.ports import ReservedPort
+from harness.planes.process import Program, obituary, wait_until
+
+_SYSTEM_NAMESPACES = ("default", "kube-system", "kube-public", "kube-node-lease")
+
+
+class Plane:
+    """Tests never hold `admin`: they reach a plane through links, which can be revoked."""
+
+    def __init__(self, blueprint: Blueprint, backend: Backend, folder: Path, tls: Certificate) -> None:
+        self.blueprint = blueprint
+        self.folder = folder
+        self.tls = tls
+        self._ports = [ReservedPort() for _ in range(4)]
+        self.apiserver_port, self.etcd_port, self._peer_port, self.webhook_port = self._ports
+        self.connection = Connection(self.apiserver_port.url, tls.ca_pem, secrets.token_urlsafe())
+        self.admin = Api(self.connection)
+        self.etcd = Etcd(self.etcd_port.url, tls)
+        self.programs: dict[str, Program] = {}
+        self.catalog = Catalog()
+        self.baseline: Mapping[str, int] = {}
+        """Each etcd key of the pristine plane, with its revision."""
+        self._backend = backend
+
+    @property
+    def has_controller_manager(self) -> bool:
+        return self._backend.binaries.controller_manager is not None
+
+    def prepare(self) -> dict[str, str]:
+        """Boot empty, install the blueprint through the API, and return what etcd then holds."""
+        self._start_etcd()
+        self._start_apiserver()
+        for obj in self.blueprint.objects:
+            try:
+                self.admin.create(obj)
+            except ApiError as error:
+                raise InputError(f"{obj['kind']} {name_of(obj)}", f"was refused: {error.message}") from None
+        self._wait_for_custom_resources()
+        return self.etcd.values()
+
+    def boot(self, state: dict[str, str]) -> None:
+        """Boot from a prepared state, and record the baseline."""
+        if self.blueprint.conversion:
+            state = with_conversion_at(state, self.webhook_port.url, self.blueprint.conversion)
+        self._start_etcd()
+        self.etcd.put(state)
+        self._start_apiserver()
+        self._wait_for_custom_resources()
+        # Only now: the garbage collector looks for new resources just every 30 s.
+        if manager := self._backend.binaries.controller_manager:
+            config = self.folder / "controller-manager.kubeconfig"
+            config.write_text(kubeconfig({"plane": self.connection}), "utf-8")
+            self._start(manager, arguments.controller_manager_arguments(config))
+        self.baseline = self.etcd.revisions()
+
+    def death(self) -> str | None:
+        """Which program has exited, if any, with the end of its log."""
+        return next(filter(None, map(obituary, self.programs.values())), None)
+
+    def wait_until(self, ready: Callable[[], object], what: str, **options: float) -> None:
+        """Poll `ready`, taking a failed request as "not yet"."""
+
+        def attempt() -> object:
+            try:
+                return ready()
+            except RequestError:
+                return False
+
+        wait_until(attempt, what, self.programs.values(), **options)
+
+    def destroy(self) -> None:
+        for program in reversed(self.programs.values()):
+            program.kill()
+        self.admin.close()
+        self.etcd.close()
+        for port in self._ports:
+            port.release()
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def _start(self, binary: Path, flags: list[str]) -> None:
+        self.programs[binary.name] = self._backend.start(binary, flags, self.folder)
+
+    def _start_etcd(self) -> None:
+        flags = arguments.etcd_arguments(self.folder, self.tls, self.etcd_port, self._peer_port)
+        self._start(self._backend.binaries.etcd, flags)
+        self.wait_until(self.etcd.is_ready, "etcd to start")
+
+    def _start_apiserver(self) -> None:
+        tokens = self.folder / "tokens.csv"
+        tokens.write_text(f"{self.connection.token},admin,admin,system:masters\n", "utf-8")
+        flags = arguments.apiserver_arguments(self.tls, tokens, self.apiserver_port, self.etcd_port)
+        flags.append(arguments.feature_gates(self._backend.binaries.kubernetes_version))
+        self._start(self._backend.binaries.apiserver, flags)
+        self.wait_until(lambda: self.admin.open("GET", "/readyz").data, "kube-apiserver", interval=0.1)
+        # The apiserver makes these by itself, and not always before it says that it is ready.
+        paths = [f"/api/v1/namespaces/{name}" for name in _SYSTEM_NAMESPACES]
+        paths.append("/api/v1/namespaces/default/services/kubernetes")
+        paths.append("/api/v1/namespaces/kube-system/configmaps/kube-apiserver-legacy-service-account-token-tracking")
+        self.wait_until(lambda: all(self.admin.call("GET", path) for path in paths), "the built-in objects")
+
+    def _wait_for_custom_resources(self) -> None:
+        wanted = [
+            Resource(f"{spec['group']}/{version['name']}", spec["names"]["kind"], spec["names"]["plural"])
+            for spec in (crd["spec"] for crd in self.blueprint.crds)
+            for version in spec["versions"]
+            if version["storage"] and version["served"]
+        ]
+
+        def all_discovered() -> bool:
+            self.catalog = self.admin.discover()
+            return all(self.catalog.find(each.kind, each.api_version) for each in wanted)
+
+        self.wait_until(all_discovered, "the CRDs to be served", interval=0.1)
+        # A resource's watch cache starts on its first request, and turns watches away until it is full.
+        for each in wanted:
+            self.admin.call("GET", each.path(), query={"limit": "1"})
+        self.wait_until(
+            lambda: all(self.admin.call("GET", each.path(), query={"resourceVersion": "0"}) for each in wanted),
+            "the watch caches",
+        )

@@ -1,0 +1,117 @@
+"""The planes of one pytest process: handed out pristine, taken back and rewound or replaced."""
+
+import logging
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from filelock import FileLock
+
+from harness.errors import InfrastructureError
+from harness.locations import CACHE_VARIABLE
+from harness.planes.backend import Backend
+from harness.planes.blueprint import Blueprint, load_state, save_state
+from harness.planes.pki import Authority
+from harness.planes.plane import Plane
+from harness.planes.rewind import rewind
+from harness.planes.workspace import Workspace
+
+_T = TypeVar("_T")
+_R = TypeVar("_R")
+_log = logging.getLogger(__name__)
+_REVISIONS_PER_COMPACTION = 1000
+
+
+def in_parallel(work: Callable[[_T], _R], items: Iterable[_T]) -> list[_R]:
+    """`work` on every item at once. All have ended by the time the first error is raised."""
+    with ThreadPoolExecutor(8, thread_name_prefix="mkharness") as threads:
+        futures = [threads.submit(work, item) for item in items]
+    return [future.result() for future in futures]
+
+
+class Pool:
+    def __init__(self, backend: Backend, workspace: Workspace, *, reuse: bool = True) -> None:
+        self.tls = Authority("mkharness-ca").issue(workspace.folder / "tls")
+        self._backend = backend
+        self._workspace = workspace
+        self._reuse = reuse
+        self._idle: list[Plane] = []
+        self._next_compaction: dict[Plane, int] = {}
+
+    def acquire(self, blueprints: Sequence[Blueprint]) -> list[Plane]:
+        """One pristine plane per blueprint, booting those that are not idle."""
+        found = [self._take_idle(blueprint) for blueprint in blueprints]
+        planes = [plane or self._new_plane(each) for plane, each in zip(found, blueprints, strict=True)]
+        if new := [plane for plane in planes if plane not in found]:
+            # Idle planes are of other blueprints; keep at most as many as are in use, to bound memory.
+            while len(self._idle) > len(planes):
+                self.discard(self._idle.pop(0))
+            try:
+                states = {each: self._state(each) for each in {plane.blueprint for plane in new}}
+                in_parallel(lambda plane: plane.boot(states[plane.blueprint]), new)
+            except BaseException:
+                for plane in planes:
+                    self.discard(plane)
+                raise
+        return planes
+
+    def release(self, planes: Sequence[Plane]) -> None:
+        """Take planes back. Nothing may be able to write to them any more."""
+        reasons = in_parallel(rewind if self._reuse else lambda _: "isolation is `fresh`", planes)
+        for plane, reason in zip(planes, reasons, strict=True):
+            if reason is None:
+                self._compact(plane)
+                self._idle.append(plane)
+            else:
+                _log.info("replacing a control plane: %s", reason)
+                self.discard(plane)
+
+    def discard(self, plane: Plane) -> None:
+        self._next_compaction.pop(plane, None)
+        plane.destroy()
+
+    def close(self) -> None:
+        while self._idle:
+            self.discard(self._idle.pop())
+
+    def _take_idle(self, blueprint: Blueprint) -> Plane | None:
+        for plane in [each for each in self._idle if each.blueprint == blueprint]:
+            self._idle.remove(plane)
+            if not plane.death():
+                return plane
+            self.discard(plane)
+        return None
+
+    def _new_plane(self, blueprint: Blueprint) -> Plane:
+        return Plane(blueprint, self._backend, self._workspace.new_folder("plane"), self.tls)
+
+    def _state(self, blueprint: Blueprint) -> dict[str, str]:
+        path = blueprint.state_path(self._backend.binaries.kubernetes_version)
+        if state := load_state(path):
+            return state
+        try:
+            with FileLock(f"{path}.lock"):
+                if not (state := load_state(path)):
+                    state = self._prepare(blueprint)
+                    save_state(path, state)
+        except OSError as error:
+            raise InfrastructureError(
+                f"cannot save {path}: {error.strerror}. "
+                f"Free some room, or set {CACHE_VARIABLE} to a folder that you can write to."
+            ) from None
+        return state
+
+    def _prepare(self, blueprint: Blueprint) -> dict[str, str]:
+        plane = self._new_plane(blueprint)
+        try:
+            return plane.prepare()
+        finally:
+            plane.destroy()
+
+    def _compact(self, plane: Plane) -> None:
+        """Keep etcd from growing. Staying one round behind leaves the apiserver's own watches alone."""
+        revision = plane.etcd.revision()
+        due = self._next_compaction.setdefault(plane, revision)
+        if revision - due >= _REVISIONS_PER_COMPACTION:
+            plane.etcd.compact(due)
+            self._next_compaction[plane] = revision
