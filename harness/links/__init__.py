@@ -1,0 +1,1 @@
+"""Links: one loopback proxy endpoint and credential per client, cluster and test, with its faults."""

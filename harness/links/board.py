@@ -1,0 +1,149 @@
+"""Applying faults to a test's links. Use it on the loop thread only."""
+
+import asyncio
+import time
+from collections.abc import Callable, Iterator
+
+from harness.kube.objects import Obj
+from harness.links.faults import Fault
+from harness.links.injection import Injection, Traffic
+from harness.links.interceptor import InjectedAnswer, Interceptor, WatchEnded
+from harness.links.link import Link
+from harness.links.records import Delivery, Note, Request
+from harness.links.stopwatch import Stopwatch
+from harness.links.switchboard import Switchboard
+
+_LONGEST_QUIET_WAIT = 15.0
+
+
+class FaultBoard(Interceptor):
+    def __init__(self, switchboard: Switchboard, crash: Callable[[str, bool], None]) -> None:
+        """`crash(client, restart)` must not block, and must end by resetting the client's connections."""
+        self.injections: list[Injection] = []
+        self.stalled = Stopwatch()
+        """Runs while a fault that ends by itself is keeping something waiting."""
+        self._switchboard = switchboard
+        self._crash = crash
+        self._last_activity = time.monotonic()
+        self._chores: set[asyncio.Task[None]] = set()
+
+    def inject(self, fault: Fault, *, triggered: bool = False) -> Injection:
+        """`triggered` says that the fault's `after` state is already so."""
+        injection = Injection(fault)
+        self.injections.append(injection)
+        if fault.after is None or triggered:
+            self._activate(injection)
+        return injection
+
+    async def end(self, injection: Injection) -> None:
+        """Undo the fault. Links that it closed are listening again on return."""
+        self._end(injection)
+        await asyncio.gather(*self._chores)
+
+    def observe(self, cluster: str, obj: Obj, deleted: bool) -> None:
+        """Take in a change to an object, which may start or end a fault."""
+        self._last_activity = time.monotonic()
+        for injection in self.injections:
+            trigger = injection.fault.until if injection.active else injection.fault.after
+            if not injection.ended and trigger and trigger.holds_for(cluster, obj, deleted):
+                (self._end if injection.active else self._activate)(injection)
+
+    async def before_request(self, request: Request) -> None:
+        for injection in self._claiming(request, "hold", "hang", "delay", "answer", "reset", "cut", "refuse"):
+            if injection.fault.action == "answer":
+                raise InjectedAnswer(injection.fault.code)
+            if injection.fault.action in ("reset", "cut", "refuse"):
+                raise ConnectionResetError
+            await self._keep_waiting(injection, request)
+
+    async def after_request(self, request: Request) -> None:
+        committed = request.is_write and request.code < 300
+        actions = ("hold-response", "drop-response", "crash") if committed else ("hold-response",)
+        for injection in self._claiming(request, *actions):
+            if injection.fault.action == "drop-response":
+                raise ConnectionResetError
+            if injection.fault.action == "crash":
+                self._crash(request.client, injection.fault.restart)
+                await asyncio.Future()
+            await self._keep_waiting(injection, request)
+
+    async def before_delivery(self, delivery: Delivery) -> None:
+        self._last_activity = time.monotonic()
+        for injection in self._claiming(delivery, "hold-events", "hang", "delay-events"):
+            await self._keep_waiting(injection, delivery)
+            if injection.fault.then != "deliver":
+                raise WatchEnded(expired=injection.fault.then == "expire-watch")
+
+    def _claiming(self, traffic: Traffic, *actions: str) -> Iterator[Injection]:
+        for injection in list(self.injections):
+            if injection.fault.action in actions and injection.claims(traffic):
+                self._hit(injection, traffic)
+                yield injection
+
+    def _activate(self, injection: Injection) -> None:
+        injection.active = True
+        fault = injection.fault
+        for link in self._links_of(fault):
+            if fault.action in ("cut", "refuse"):
+                link.listener.refuse()
+                if fault.action == "cut":
+                    link.listener.drop_connections()
+                self._hit(injection, link)
+            elif fault.action in ("end-watch", "expire-watch", "reset"):
+                ending = WatchEnded(expired=fault.action == "expire-watch")
+                error = ConnectionResetError() if fault.action == "reset" else ending
+                for watch in link.break_watches(injection.claims, error):
+                    self._hit(injection, watch)
+
+    def _end(self, injection: Injection) -> None:
+        was_active, injection.active, injection.ended = injection.active, False, True
+        injection.release()
+        if not was_active or injection.fault.action not in ("cut", "refuse"):
+            return
+        closing = [each.fault for each in self.injections if each.active]
+        closed = [link for each in closing if each.action in ("cut", "refuse") for link in self._links_of(each)]
+        for link in self._links_of(injection.fault):
+            if link not in closed:
+                chore = asyncio.create_task(link.listener.listen())
+                self._chores.add(chore)
+                chore.add_done_callback(self._chores.discard)
+                self._note(f"healed: {_describe(link)}", link)
+
+    def _links_of(self, fault: Fault) -> list[Link]:
+        return [link for link in self._switchboard.links if fault.selects_link(link.client, link.cluster)]
+
+    async def _keep_waiting(self, injection: Injection, traffic: Traffic) -> None:
+        fault = injection.fault
+        released: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        injection.held.append(released)
+        try:
+            if fault.seconds or fault.quiet:
+                with self.stalled:
+                    await self._wait_by_the_clock(released, fault)
+            else:
+                await released
+        finally:
+            injection.held.remove(released)
+        self._last_activity = time.monotonic()
+        self._note(f"released: {traffic}", traffic)
+
+    async def _wait_by_the_clock(self, released: asyncio.Future[None], fault: Fault) -> None:
+        self._last_activity = time.monotonic()
+        latest = time.monotonic() + (fault.seconds or _LONGEST_QUIET_WAIT)
+        while not released.done():
+            due = min(latest, self._last_activity + fault.quiet) if fault.quiet else latest
+            if (remaining := due - time.monotonic()) <= 0:
+                return
+            await asyncio.wait([released], timeout=remaining)
+
+    def _hit(self, injection: Injection, target: Traffic | Link) -> None:
+        injection.hits.append(_describe(target))
+        self._note(f"{injection.fault.action}: {_describe(target)}", target)
+
+    def _note(self, text: str, about: Traffic | Link) -> None:
+        note = Note(time=time.monotonic(), topic="fault", text=text, cluster=about.cluster, client=about.client)
+        self._switchboard.record(note)
+
+
+def _describe(target: Traffic | Link) -> str:
+    return f"the link from {target.client} to {target.cluster}" if isinstance(target, Link) else str(target)

@@ -1,0 +1,164 @@
+"""One client's own way into one cluster."""
+
+import asyncio
+import hmac
+import re
+import secrets
+import ssl
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import orjson
+
+from harness.kube.connection import Connection
+from harness.links.encodings import Framer, identify_event, identify_object
+from harness.links.interceptor import InjectedAnswer, Interceptor, WatchEnded
+from harness.links.listener import Listener
+from harness.links.records import Delivery, Note, Request, parse_request
+from harness.links.upstream import Upstream
+from harness.links.wire import Head, Wire, json_head
+
+Recorder = Callable[[Request | Delivery | Note], None]
+
+_REASONS = {401: "Unauthorized", 409: "Conflict", 429: "TooManyRequests", 500: "InternalError"}
+_OBJECT_EVENTS = ("ADDED", "MODIFIED", "DELETED")
+
+
+class Link:
+    """Apart from `client`, `cluster` and `connection`, use it on the loop thread only."""
+
+    def __init__(
+        self,
+        client: str,
+        cluster: str,
+        *,
+        upstream: Upstream,
+        tls: ssl.SSLContext,
+        ca_pem: str,
+        interceptors: Sequence[Interceptor],
+        record: Recorder,
+    ) -> None:
+        self.client = client
+        self.cluster = cluster
+        self.listener = Listener(tls, self._handle)
+        self.connection = Connection(self.listener.port.url, ca_pem, secrets.token_urlsafe())
+        self._upstream = upstream
+        self._interceptors = interceptors
+        self._record = record
+        self._watches: dict[asyncio.Future[Exception], Request] = {}
+
+    def break_watches(self, matches: Callable[[Request], bool], error: Exception) -> list[Request]:
+        """Raise `error` in each open watch that matches, as if an interceptor had."""
+        broken = []
+        for breaker, request in self._watches.items():
+            if not breaker.done() and matches(request):
+                breaker.set_result(error)
+                broken.append(request)
+        return broken
+
+    async def _handle(self, wire: Wire, head: Head, body: bytes) -> None:
+        if not carries_token(head, self.connection.token):
+            send_status(wire, 401, "this link needs its own token")
+            return
+        request = parse_request(self.client, self.cluster, head.method.decode(), head.target.decode("latin-1"))
+        if request.verb == "create" and not request.name:
+            request.name = identify_object(body).name
+        try:
+            for interceptor in self._interceptors:
+                await interceptor.before_request(request)
+        except InjectedAnswer as answer:
+            request.code = answer.code
+            self._record(request)
+            send_status(wire, answer.code, "injected by the test")
+            return
+        except BaseException:
+            self._record(request)
+            raise
+        request.time = time.monotonic()
+        if request.verb == "watch":
+            await self._watch(wire, head, request)
+            return
+        exchange = self._upstream.send(head, body)
+        exchange.add_done_callback(partial(self._answered, request))
+        answer_head, content = await asyncio.shield(exchange)
+        for interceptor in self._interceptors:
+            await interceptor.after_request(request)
+        wire.send(answer_head, content)
+
+    def _answered(self, request: Request, exchange: asyncio.Task[tuple[Head, bytes]]) -> None:
+        if not exchange.cancelled() and not exchange.exception():
+            head, content = exchange.result()
+            request.code = head.status
+            if request.is_write and head.status < 300:
+                identity = identify_object(content)
+                request.name, request.revision = request.name or identity.name, identity.revision
+        self._record(request)
+
+    async def _watch(self, wire: Wire, head: Head, request: Request) -> None:
+        breaker: asyncio.Future[Exception] = asyncio.get_running_loop().create_future()
+        self._watches[breaker] = request
+        source = relay = None
+        try:
+            source, answer = await self._upstream.open(head, b"")
+            request.code = answer.status
+            self._record(request)
+            if answer.status != 200:
+                wire.send(answer, await source.body())
+                return
+            wire.start_stream(answer)
+            relay = asyncio.create_task(self._relay(source, wire, request, answer))
+            await asyncio.wait([relay, breaker], return_when=asyncio.FIRST_COMPLETED)
+            relay.cancel()
+            ending = relay.exception() if relay.done() else breaker.result()
+            if isinstance(ending, WatchEnded) and ending.expired:
+                await self._expire(wire, head)
+            elif ending and not isinstance(ending, WatchEnded):
+                raise ending
+            wire.send_chunk(b"")
+        finally:
+            del self._watches[breaker]
+            if relay and not relay.cancel() and not relay.cancelled():
+                relay.exception()
+            if source:
+                source.abort()
+
+    async def _relay(self, source: Wire, wire: Wire, request: Request, answer: Head) -> None:
+        protobuf = b"protobuf" in answer.header(b"content-type")
+        framer = Framer(protobuf)
+        while data := await source.chunk():
+            for frame in framer.feed(data):
+                type, identity = identify_event(frame, protobuf)
+                if type in _OBJECT_EVENTS:
+                    delivery = Delivery(
+                        time=time.monotonic(),
+                        client=self.client,
+                        cluster=self.cluster,
+                        type=type,
+                        group=request.group,
+                        resource=request.resource,
+                        **identity._asdict(),
+                    )
+                    for interceptor in self._interceptors:
+                        await interceptor.before_delivery(delivery)
+                    delivery.time = time.monotonic()
+                    self._record(delivery)
+                wire.send_chunk(frame)
+
+    async def _expire(self, wire: Wire, head: Head) -> None:
+        """Ask again from a revision long gone, so that the 410 is the apiserver's own, in any encoding."""
+        path, _, query = head.target.partition(b"?")
+        kept = re.sub(rb"(^|&)(resourceVersion\w*|sendInitialEvents|timeoutSeconds)=[^&]*", b"", query)
+        target = b"%b?resourceVersion=1&timeoutSeconds=1&%b" % (path, kept.lstrip(b"&"))
+        _, expiry = await self._upstream.send(Head(head.method, target, headers=head.headers), b"")
+        if expiry:
+            wire.send_chunk(expiry)
+
+
+def carries_token(head: Head, token: str) -> bool:
+    return hmac.compare_digest(head.header(b"authorization"), f"Bearer {token}".encode())
+
+
+def send_status(wire: Wire, code: int, message: str) -> None:
+    status = {"kind": "Status", "apiVersion": "v1", "metadata": {}, "status": "Failure", "code": code}
+    wire.send(json_head(code), orjson.dumps({**status, "reason": _REASONS.get(code, ""), "message": message}))

@@ -1,0 +1,67 @@
+"""A TLS port on loopback that runs one task per connection. Use it on the loop thread only."""
+
+import asyncio
+import ssl
+from collections.abc import Awaitable, Callable
+
+from harness.links.wire import Head, Wire
+from harness.planes.ports import LOOPBACK, ReservedPort
+
+Handler = Callable[[Wire, Head, bytes], Awaitable[None]]
+
+
+class Listener:
+    """A connection's task is cancelled when the connection goes, and the reverse."""
+
+    def __init__(self, tls: ssl.SSLContext, handler: Handler) -> None:
+        self.port = ReservedPort()
+        self.handler = handler
+        self._tls = tls
+        self._server: asyncio.Server | None = None
+        self._tasks: dict[Wire, asyncio.Task[None]] = {}
+        self._busy: set[Wire] = set()
+        self._accepting = False
+
+    async def listen(self) -> None:
+        if self._accepting:
+            return
+        self._accepting = True
+        self._server = await asyncio.get_running_loop().create_server(
+            lambda: Wire(serving=True, on_open=self._opened), LOOPBACK, self.port.number, ssl=self._tls
+        )
+
+    def refuse(self) -> None:
+        """Stop listening, and close idle connections so that the next request finds that out."""
+        self._accepting = False
+        if self._server:
+            self._server.close()
+        for wire in self._tasks.keys() - self._busy:
+            wire.abort()
+
+    def drop_connections(self) -> None:
+        for wire, task in list(self._tasks.items()):
+            wire.abort()
+            task.cancel()
+
+    def close(self) -> None:
+        self.refuse()
+        self.drop_connections()
+        self.port.release()
+
+    def _opened(self, wire: Wire) -> None:
+        task = self._tasks[wire] = asyncio.create_task(self._serve(wire))
+        task.add_done_callback(lambda _: self._tasks.pop(wire))
+        wire.on_lost = task.cancel
+
+    async def _serve(self, wire: Wire) -> None:
+        try:
+            while self._accepting:
+                head = await wire.head()
+                self._busy.add(wire)
+                await self.handler(wire, head, await wire.body())
+                self._busy.discard(wire)
+        except (ConnectionError, ssl.SSLError):
+            pass
+        finally:
+            self._busy.discard(wire)
+            wire.abort()

@@ -1,0 +1,78 @@
+"""The links of one test."""
+
+import ssl
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from harness.links.interceptor import Interceptor
+from harness.links.link import Link, Recorder
+from harness.links.loop import LoopThread
+from harness.links.upstream import Upstream
+
+_DRAIN_TIMEOUT = 3.0
+
+
+@dataclass(frozen=True)
+class ServerIdentity:
+    """What links and webhooks present to their clients."""
+
+    tls: ssl.SSLContext
+    ca_pem: str
+
+
+class Switchboard:
+    def __init__(
+        self, loop: LoopThread, identity: ServerIdentity, upstreams: Mapping[str, Upstream], record: Recorder
+    ) -> None:
+        self.loop = loop
+        self.record = record
+        self.links: list[Link] = []
+        self.interceptors: list[Interceptor] = []
+        self._identity = identity
+        self._upstreams = upstreams
+
+    def link(self, client: str, cluster: str) -> Link:
+        """The client's link to the cluster, opened on first use."""
+        return self.loop.run(self._link(client, cluster))
+
+    def drop_connections(self, client: str) -> None:
+        """Reset the client's connections on all its links, as its death would."""
+
+        def drop() -> None:
+            for link in self.links:
+                if link.client == client:
+                    link.listener.drop_connections()
+
+        self.loop.call(drop)
+
+    def close(self, spare: frozenset[Link] = frozenset()) -> set[str]:
+        """Revoke every link. Returns the clusters on which a request might still commit.
+
+        The listeners of `spare` stay open, and their caller must already have given them another handler.
+        """
+        return self.loop.run(self._close(spare))
+
+    async def _link(self, client: str, cluster: str) -> Link:
+        for link in self.links:
+            if (link.client, link.cluster) == (client, cluster):
+                return link
+        link = Link(
+            client,
+            cluster,
+            upstream=self._upstreams[cluster],
+            tls=self._identity.tls,
+            ca_pem=self._identity.ca_pem,
+            interceptors=self.interceptors,
+            record=self.record,
+        )
+        self.links.append(link)
+        await link.listener.listen()
+        return link
+
+    async def _close(self, spare: frozenset[Link]) -> set[str]:
+        for link in self.links:
+            if link in spare:
+                link.listener.drop_connections()
+            else:
+                link.listener.close()
+        return {name for name, each in self._upstreams.items() if not await each.drain(_DRAIN_TIMEOUT)}

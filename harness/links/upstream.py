@@ -1,0 +1,76 @@
+"""The connections from the links to one apiserver. Use it on the loop thread only."""
+
+import asyncio
+import ssl
+
+from harness.links.wire import Head, Wire
+from harness.planes.plane import Plane
+from harness.planes.ports import LOOPBACK
+
+_MOST_IDLE = 16
+
+
+async def dial(port: int, tls: ssl.SSLContext) -> Wire:
+    _, wire = await asyncio.get_running_loop().create_connection(
+        lambda: Wire(serving=False), LOOPBACK, port, ssl=tls
+    )
+    return wire
+
+
+class Upstream:
+    """It lives as long as its plane, so that idle connections serve the next test too."""
+
+    def __init__(self, plane: Plane) -> None:
+        self._port = plane.apiserver_port.number
+        self._tls = plane.tls.client_context()
+        self._authorization = f"Bearer {plane.connection.token}".encode()
+        self._idle: list[Wire] = []
+        self._in_flight: set[asyncio.Task[tuple[Head, bytes]]] = set()
+
+    async def open(self, head: Head, body: bytes) -> tuple[Wire, Head]:
+        """Send a request under the plane's own credential, and wait for the head of the answer."""
+        self._idle = [wire for wire in self._idle if not wire.lost]
+        wire = self._idle.pop() if self._idle else await dial(self._port, self._tls)
+        headers = [header for header in head.headers if header[0].lower() != b"authorization"]
+        headers.append((b"Authorization", self._authorization))
+        try:
+            wire.send(Head(head.method, head.target, headers=headers), body)
+            return wire, await wire.head()
+        except BaseException:
+            wire.abort()
+            raise
+
+    def send(self, head: Head, body: bytes) -> asyncio.Task[tuple[Head, bytes]]:
+        """A whole exchange, as a task that runs to its end even if the client goes away."""
+        task = asyncio.create_task(self._exchange(head, body))
+        self._in_flight.add(task)
+        task.add_done_callback(self._in_flight.discard)
+        return task
+
+    async def drain(self, timeout: float) -> bool:
+        """Whether every request sent so far has been answered, so that none can commit later."""
+        if self._in_flight:
+            await asyncio.wait(self._in_flight, timeout=timeout)
+        return all(task.done() for task in self._in_flight)
+
+    def close(self) -> None:
+        for task in self._in_flight:
+            task.cancel()
+        while self._idle:
+            self._idle.pop().abort()
+
+    async def _exchange(self, head: Head, body: bytes) -> tuple[Head, bytes]:
+        wire, answer = await self.open(head, body)
+        reusable = False
+        try:
+            # The parser cannot know that this answer has no body, so the connection is not used again.
+            if head.method == b"HEAD":
+                return answer, b""
+            content = await wire.body()
+            reusable = len(self._idle) < _MOST_IDLE
+            return answer, content
+        finally:
+            if reusable:
+                self._idle.append(wire)
+            else:
+                wire.abort()
