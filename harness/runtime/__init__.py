@@ -1,0 +1,1 @@
+"""Running controllers: Python reconcilers, their queues and webhooks, and executables."""

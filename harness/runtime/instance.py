@@ -1,0 +1,121 @@
+"""One life of a Python controller: from its factory's call to its stop."""
+
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+
+import urllib3
+from kubernetes.client.exceptions import ApiException
+
+from harness.kube.errors import ClientClosedError, RequestError
+from harness.kube.informer import Informer
+from harness.kube.objects import Key, Obj
+from harness.runtime.client import Client
+from harness.runtime.queue import WorkQueue
+from harness.runtime.reconciler import Factory, Reconciler, Trigger, Watch, Webhook
+from harness.runtime.surroundings import Surroundings
+
+# The last two come from `client.api_client`.
+FAILED_REQUESTS = (RequestError, ApiException, urllib3.exceptions.HTTPError)
+STOP_TIMEOUT = 10.0
+
+
+class Instance:
+    def __init__(self, factory: Factory, cluster: str, surroundings: Surroundings) -> None:
+        self.surroundings = surroundings
+        self.client = Client(cluster, surroundings.reach(cluster), surroundings)
+        self.reconcilers: Sequence[Reconciler] = ()
+        self.webhooks: list[Webhook] = []
+        self.retrying: dict[Key, str] = {}
+        """The keys whose last reconcile failed, with the error."""
+        self.stopping = False
+        self._factory = factory
+        self._informers: list[Informer] = []
+        self._queues: list[WorkQueue] = []
+        self._threads: list[threading.Thread] = []
+
+    @property
+    def synced(self) -> bool:
+        return all(informer.synced for informer in self._informers)
+
+    def start(self) -> None:
+        with self.surroundings.acting():
+            made = self._factory(self.client)
+            self.reconcilers = made if isinstance(made, Sequence) else [made]
+            for reconciler in self.reconcilers:
+                _check_protocol(self._factory, reconciler)
+                self._queues.append(queue := WorkQueue())
+                for source in reconciler.watches():
+                    self._connect(source, queue)
+                self.webhooks += getattr(reconciler, "webhooks", list)()
+        for reconciler, queue in zip(self.reconcilers, self._queues, strict=True):
+            name = f"mkharness {self.surroundings.name} runs {type(reconciler).__name__}"
+            thread = threading.Thread(target=self._work, args=(reconciler, queue), name=name, daemon=True)
+            self._threads.append(thread)
+            thread.start()
+
+    def interrupt(self) -> None:
+        """From here on the instance can start no request. One under way ends when its link is reset."""
+        self.stopping = True
+        for queue in self._queues:
+            queue.stop()
+        self.client.close()
+
+    def join(self) -> None:
+        """Wait for the threads after `interrupt`, then let the reconcilers close."""
+        deadline = time.monotonic() + STOP_TIMEOUT
+        for thread in [*self._threads, *self.client.threads()]:
+            thread.join(max(0.0, deadline - time.monotonic()))
+            if frame := sys._current_frames().get(thread.ident or 0) if thread.is_alive() else None:
+                stack = "".join(traceback.format_stack(frame))
+                hang = TimeoutError(f"its thread did not stop within {STOP_TIMEOUT:g} s, and is at:\n{stack}")
+                self.surroundings.fail("stopping", hang)
+        for reconciler in self.reconcilers:
+            try:
+                with self.surroundings.acting():
+                    getattr(reconciler, "close", list)()
+            except Exception as error:
+                self.surroundings.fail("closing", error)
+
+    def _connect(self, source: Watch | Trigger, queue: WorkQueue) -> None:
+        if isinstance(source, Trigger):
+            source.subscribe(queue.add)
+            return
+        informer = (source.client or self.client).cache.informer(source.kind)
+        informer.on_change(partial(_enqueue, queue, source.keys))
+        self._informers.append(informer)
+
+    def _work(self, reconciler: Reconciler, queue: WorkQueue) -> None:
+        for informer in self._informers:
+            informer.wait_synced()
+        while (key := queue.get()) is not None:
+            try:
+                with self.surroundings.acting():
+                    again_after = reconciler.reconcile(key)
+                if again_after is not None:
+                    queue.add_after(key, again_after)
+            except FAILED_REQUESTS as error:
+                self.retrying[key] = str(error)
+                queue.retry(key)
+            # pytest.fail() and sys.exit() are no Exception, and would end this thread unnoticed.
+            except BaseException as error:
+                if not (self.stopping and isinstance(error, ClientClosedError)):
+                    self.surroundings.fail(f"reconciling {key}", error)
+            else:
+                self.retrying.pop(key, None)
+                queue.forget(key)
+
+
+def _enqueue(queue: WorkQueue, keys: Callable[[Obj], Iterable[Key]], obj: Obj) -> None:
+    for key in keys(obj):
+        queue.add(key)
+
+
+def _check_protocol(factory: Factory, made: object) -> None:
+    for method in ("watches", "reconcile"):
+        if not callable(getattr(made, method, None)):
+            name = getattr(factory, "__qualname__", repr(factory))
+            raise TypeError(f"the factory {name} returned {made!r}, which has no {method}() method")
