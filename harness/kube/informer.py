@@ -40,9 +40,9 @@ class Informer:
     def synced(self) -> bool:
         return self._synced.is_set()
 
-    def wait_synced(self) -> None:
-        """Return once the first list has come, or the informer has been stopped."""
-        self._synced.wait()
+    def wait_synced(self, timeout: float | None = None) -> bool:
+        """True once the first list has come, or the informer has been stopped."""
+        return self._synced.wait(timeout)
 
     def on_change(self, handler: Handler) -> None:
         with self._lock:

@@ -1,7 +1,11 @@
 """The names in Kueue's v1beta2 API, and how to read a Workload."""
 
+from collections.abc import Iterable
+from fractions import Fraction
+
 from harness.kube.conditions import is_true
 from harness.kube.objects import Obj, annotations_of, dig, labels_of
+from harness.kube.quantities import parse_quantity
 from harness.kube.resources import Resource
 
 GROUP = "kueue.x-k8s.io"
@@ -30,6 +34,9 @@ IN_USE_FINALIZER = f"{GROUP}/resource-in-use"
 ALL_AT_ONCE = f"{GROUP}/multikueue-dispatcher-all-at-once"
 INCREMENTAL = f"{GROUP}/multikueue-dispatcher-incremental"
 
+Usage = dict[tuple[str, str], Fraction]
+"""Amounts by flavor and resource."""
+
 
 def has_quota(workload: Obj | None) -> bool:
     return is_true(workload, "QuotaReserved")
@@ -46,3 +53,36 @@ def prebuilt_workload_of(job: Obj) -> str | None:
 
 def check_state(workload: Obj | None, name: str) -> Obj | None:
     return next((each for each in dig(workload, "status.admissionChecks", []) if each["name"] == name), None)
+
+
+def queue_checks(cluster_queue: Obj | None) -> list[str]:
+    return [each["name"] for each in dig(cluster_queue, "spec.admissionChecksStrategy.admissionChecks", [])]
+
+
+def nominal_quota(cluster_queue: Obj) -> Usage:
+    return {
+        (flavor["name"], resource["name"]): parse_quantity(resource["nominalQuota"])
+        for group in dig(cluster_queue, "spec.resourceGroups", [])
+        for flavor in group["flavors"]
+        for resource in flavor["resources"]
+    }
+
+
+def usage_of(workloads: Iterable[Obj]) -> Usage:
+    """What the Workloads' admissions add up to."""
+    usage: Usage = {}
+    for workload in workloads:
+        for assignment in dig(workload, "status.admission.podSetAssignments", []):
+            for name, flavor in dig(assignment, "flavors", {}).items():
+                amount = parse_quantity(dig(assignment, "resourceUsage", {}).get(name, 0))
+                usage[flavor, name] = usage.get((flavor, name), 0) + amount
+    return usage
+
+
+def charged_to(cluster_queue: str, workloads: Iterable[Obj]) -> list[Obj]:
+    """Those of the Workloads that hold quota in this ClusterQueue."""
+    return [
+        each
+        for each in workloads
+        if dig(each, "status.admission.clusterQueue") == cluster_queue and holds_quota(each)
+    ]

@@ -1,0 +1,95 @@
+"""batch/v1 Job."""
+
+from collections.abc import Mapping
+
+from harness.jobs.kind import Component, JobKind, Phase, Reader
+from harness.jobs.pods import Requests, manifest, pod_template
+from harness.kube.conditions import condition, set_condition
+from harness.kube.objects import Obj, clone, dig, ensure, timestamp
+from harness.kube.resources import Resource
+
+JOB = Resource("batch/v1", "Job", "jobs")
+COMPLETION_INDEX_LABEL = "batch.kubernetes.io/job-completion-index"
+# The apiserver derives these from the Job's own name and UID, so a copy must not carry them.
+_GENERATED_LABELS = ("job-name", "controller-uid", "batch.kubernetes.io/controller-uid")
+
+
+def job(name: str, *, pods: int = 1, requests: Requests | None = None, spec: Obj | None = None) -> Obj:
+    """A Job of `pods` parallel pods. `spec` is merged over the result."""
+    return manifest(JOB, name, job_spec("main", pods, requests), spec)
+
+
+def job_spec(container: str, pods: int, requests: Requests | None) -> Obj:
+    template = pod_template(container, requests, restartPolicy="Never")
+    return {"parallelism": pods, "completions": pods, "template": template}
+
+
+def parallel_pods(spec: Obj) -> int:
+    parallelism = int(dig(spec, "parallelism", 1))
+    return min(parallelism, int(dig(spec, "completions", parallelism)))
+
+
+class BatchJob(JobKind):
+    resource = JOB
+    operator = "kubernetes.io/job-controller"
+    kueue_framework = "batch/job"
+
+    def components(self, job: Obj, cluster: Reader) -> list[Component]:
+        template = clone(job["spec"]["template"])
+        _drop_generated_labels(template)
+        return [
+            Component("main", parallel_pods(job["spec"]), template, {"podIndexLabel": COMPLETION_INDEX_LABEL})
+        ]
+
+    def templates(self, job: Obj) -> Mapping[str, Obj]:
+        return {"main": job["spec"]["template"]}
+
+    def is_active(self, job: Obj) -> bool:
+        return bool(dig(job, "status.active"))
+
+    def is_running(self, job: Obj) -> bool:
+        return self.is_active(job) and dig(job, "status.ready", 0) >= parallel_pods(job["spec"])
+
+    def unlock_templates(self, job: Obj) -> None:
+        dig(job, "status", {}).pop("startTime", None)
+
+    def prepare_remote_copy(self, job: Obj) -> None:
+        super().prepare_remote_copy(job)
+        job["spec"].pop("selector", None)
+        _drop_generated_labels(job["spec"]["template"])
+        # A worker that removed the finished Job could take the result with it before the manager has read it.
+        job["spec"].pop("ttlSecondsAfterFinished", None)
+
+    def can_mirror(self, local: Obj, remote: Obj) -> bool:
+        # A start time would lock the manager's template before its own admission has been written into it.
+        return not self.is_suspended(local) or self.is_suspended(remote) or self.outcome(remote) is not None
+
+    def simulate(self, job: Obj, phase: Phase, message: str) -> None:
+        status, pods = ensure(job, "status"), parallel_pods(job["spec"])
+        status.pop("active", None)
+        status["ready"] = pods if phase is Phase.RUNNING else 0
+        if phase is Phase.SUSPENDED:
+            set_condition(job, "Suspended", True, "JobSuspended", "Job suspended")
+            return
+        if condition(job, "Suspended"):
+            set_condition(job, "Suspended", False, "JobResumed", "Job resumed")
+        status.setdefault("startTime", timestamp())
+        if phase is Phase.SUCCEEDED:
+            status["succeeded"] = dig(job, "spec.completions", pods)
+            status.setdefault("completionTime", timestamp())
+            if dig(job, "spec.completionMode") == "Indexed" and status["succeeded"]:
+                last = status["succeeded"] - 1
+                status["completedIndexes"] = f"0-{last}" if last else "0"
+            for type in ("SuccessCriteriaMet", "Complete"):
+                set_condition(job, type, True, "CompletionsReached", message)
+        elif phase is Phase.FAILED:
+            status["failed"] = dig(job, "spec.backoffLimit", 0) + 1
+            for type in ("FailureTarget", "Failed"):
+                set_condition(job, type, True, "BackoffLimitExceeded", message)
+        elif pods:
+            status["active"] = pods
+
+
+def _drop_generated_labels(template: Obj) -> None:
+    for label in _GENERATED_LABELS:
+        dig(template, "metadata.labels", {}).pop(label, None)

@@ -1,0 +1,122 @@
+"""ray.io RayCluster, whose spec is also the heart of a RayJob."""
+
+from collections.abc import Mapping
+
+from harness.jobs.kind import Component, JobKind, Outcome, Phase, Reader
+from harness.jobs.pods import Requests, manifest, pod_template
+from harness.jobs.usage import format_amounts, largest, parse_amounts
+from harness.kube.kueue import ELASTIC_ANNOTATION
+from harness.kube.objects import Obj, annotations_of, clone, dig, ensure
+from harness.kube.resources import Resource
+
+RAYCLUSTER = Resource("ray.io/v1", "RayCluster", "rayclusters")
+KUBERAY = "ray.io/kuberay-operator"
+_MOST_GROUPS = 17
+
+
+def raycluster(
+    name: str,
+    *,
+    workers: Mapping[str, int] | None = None,
+    requests: Requests | None = None,
+    spec: Obj | None = None,
+) -> Obj:
+    """A RayCluster. `workers` maps each group to its replicas; `requests` is per worker pod."""
+    return manifest(RAYCLUSTER, name, cluster_spec(workers, requests), spec)
+
+
+def cluster_spec(workers: Mapping[str, int] | None, requests: Requests | None) -> Obj:
+    # Kueue's webhook turns an omitted rayStartParams into null, which the CRD then refuses.
+    return {
+        "headGroupSpec": {"rayStartParams": {}, "template": pod_template("ray-head")},
+        "workerGroupSpecs": [
+            {
+                "groupName": group,
+                "replicas": replicas,
+                "minReplicas": replicas,
+                "maxReplicas": replicas,
+                "rayStartParams": {},
+                "template": pod_template("ray-worker", requests),
+            }
+            for group, replicas in ({"workers": 1} if workers is None else workers).items()
+        ],
+    }
+
+
+def cluster_templates(spec: Obj) -> dict[str, Obj]:
+    groups = {group["groupName"].lower(): group["template"] for group in dig(spec, "workerGroupSpecs", [])}
+    return {"head": spec["headGroupSpec"]["template"], **groups}
+
+
+def worker_counts(spec: Obj) -> dict[str, int]:
+    return {
+        group["groupName"].lower(): dig(group, "replicas", 0) * max(dig(group, "numOfHosts", 1), 1)
+        for group in dig(spec, "workerGroupSpecs", [])
+    }
+
+
+def cluster_components(owner: Obj, spec: Obj) -> list[Component]:
+    templates, counts = clone(cluster_templates(spec)), {"head": 1, **worker_counts(spec)}
+    containers = templates["head"]["spec"]["containers"]
+    if (
+        "gcsFaultToleranceOptions" in spec
+        or annotations_of(owner).get("ray.io/ft-enabled", "").lower() == "true"
+    ):
+        # The Job that cleans up Redis later runs in the head's share.
+        requests = ensure(containers[0], "resources.requests")
+        cleanup = parse_amounts({"cpu": "200m", "memory": "256Mi"})
+        requests.update(format_amounts(largest([parse_amounts(requests), cleanup])))
+    if spec.get("enableInTreeAutoscaling"):
+        usual = {"cpu": "500m", "memory": "512Mi"}
+        resources = dig(spec, "autoscalerOptions.resources", {"requests": usual, "limits": usual})
+        containers.append({"name": "autoscaler", "resources": clone(resources)})
+    return [Component(name, counts[name], template) for name, template in templates.items()]
+
+
+def is_elastic(owner: Obj) -> bool:
+    return annotations_of(owner).get(ELASTIC_ANNOTATION) == "true"
+
+
+def cluster_problems(owner: Obj, spec: Obj, path: str) -> list[str]:
+    names = [group["groupName"] for group in dig(spec, "workerGroupSpecs", [])]
+    problems = []
+    if spec.get("enableInTreeAutoscaling") and not is_elastic(owner):
+        problems.append(f"{path}.enableInTreeAutoscaling: needs the annotation {ELASTIC_ANNOTATION}")
+    if "head" in names:
+        problems.append(f'{path}.workerGroupSpecs: the groupName "head" is reserved for the head group')
+    if len(names) > _MOST_GROUPS:
+        problems.append(f"{path}.workerGroupSpecs: must have at most {_MOST_GROUPS} items")
+    return problems
+
+
+class RayCluster(JobKind):
+    resource = RAYCLUSTER
+    operator = KUBERAY
+    kueue_framework = "ray.io/raycluster"
+
+    def components(self, job: Obj, cluster: Reader) -> list[Component]:
+        return cluster_components(job, job["spec"])
+
+    def templates(self, job: Obj) -> Mapping[str, Obj]:
+        return cluster_templates(job["spec"])
+
+    def problems(self, job: Obj) -> list[str]:
+        return cluster_problems(job, job["spec"], "spec")
+
+    def is_active(self, job: Obj) -> bool:
+        return self.is_running(job)
+
+    def is_running(self, job: Obj) -> bool:
+        return bool(dig(job, "status.state") == "ready")
+
+    def outcome(self, job: Obj) -> Outcome | None:
+        """A RayCluster runs until it is deleted."""
+        return None
+
+    def simulate(self, job: Obj, phase: Phase, message: str) -> None:
+        status, workers = ensure(job, "status"), sum(worker_counts(job["spec"]).values())
+        ready = phase not in (Phase.SUSPENDED, Phase.STARTING)
+        status.pop("state", None)
+        if phase is not Phase.STARTING:
+            status["state"] = "ready" if ready else "suspended"
+        status.update(desiredWorkerReplicas=workers, readyWorkerReplicas=workers if ready else 0)

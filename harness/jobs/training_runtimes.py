@@ -1,0 +1,84 @@
+"""Rendering a TrainJob and its runtime into the JobSet that Trainer would make."""
+
+from typing import Any
+
+from harness.jobs.kind import MissingDependencyError, Reader
+from harness.kube.objects import Obj, clone, dig, labels_of, namespace_of
+from harness.kube.resources import Resource
+
+API_VERSION = "trainer.kubeflow.org/v1alpha1"
+TRAINING_RUNTIME = Resource(API_VERSION, "TrainingRuntime", "trainingruntimes")
+CLUSTER_TRAINING_RUNTIME = Resource(API_VERSION, "ClusterTrainingRuntime", "clustertrainingruntimes", False)
+STEP_LABEL = "trainer.kubeflow.org/trainjob-ancestor-step"
+_SINGLE_REPLICA_STEPS = ("trainer", "dataset-initializer", "model-initializer")
+
+
+def runtime_of(job: Obj, cluster: Reader) -> Obj:
+    reference = job["spec"]["runtimeRef"]
+    resource = (
+        TRAINING_RUNTIME if reference.get("kind") == TRAINING_RUNTIME.kind else CLUSTER_TRAINING_RUNTIME
+    )
+    runtime = cluster.find(resource, reference["name"], namespace_of(job))
+    if runtime is None:
+        raise MissingDependencyError(f"runtime '{reference['name']}' not found (a {resource.kind})")
+    return runtime
+
+
+def render_jobset_spec(job: Obj, runtime: Obj) -> Obj:
+    spec: Obj = clone(dig(runtime, "spec.template.spec", {}))
+    for patch in dig(job, "spec.runtimePatches", []):
+        patched = {
+            each["name"]: each for each in dig(patch, "trainingRuntimeSpec.template.spec.replicatedJobs", [])
+        }
+        spec["replicatedJobs"] = [
+            _strategic_merge(entry, clone(patched.get(entry["name"], {}))) for entry in spec["replicatedJobs"]
+        ]
+    for entry in dig(spec, "replicatedJobs", []):
+        step = labels_of(entry["template"]).get(STEP_LABEL)
+        job_spec = entry["template"]["spec"]
+        count = _pod_count(job, runtime, entry, is_trainer=step == "trainer")
+        job_spec.update(parallelism=count, completions=count)
+        if step in _SINGLE_REPLICA_STEPS:
+            entry["replicas"] = 1
+        if step == "trainer":
+            _override_node(dig(job_spec, "template.spec.containers", []), dig(job, "spec.trainer", {}))
+    return spec
+
+
+def _pod_count(job: Obj, runtime: Obj, entry: Obj, *, is_trainer: bool) -> int:
+    own: int = dig(entry, "template.spec.parallelism", 1)
+    policy, asked = dig(runtime, "spec.mlPolicy"), dig(job, "spec.trainer.numNodes")
+    if is_trainer and policy is not None:
+        own = dig(policy, "numNodes", 1)
+    if asked is None:
+        return own
+    if dig(policy, "mpi") is None:
+        return int(asked) if is_trainer else own
+    if entry["name"] != "node":
+        return own
+    return max(int(asked) - 1, 1) if dig(policy, "mpi.runLauncherAsNode") else int(asked)
+
+
+def _override_node(containers: list[Obj], trainer: Obj) -> None:
+    for container in containers:
+        if container["name"] != "node":
+            continue
+        container.update(
+            {field: trainer[field] for field in ("image", "command", "args") if field in trainer}
+        )
+        if trainer.get("env"):
+            container["env"] = _strategic_merge(container.get("env", []), clone(trainer["env"]))
+        if "resourcesPerNode" in trainer:
+            container["resources"] = clone(trainer["resourcesPerNode"])
+
+
+def _strategic_merge(base: Any, patch: Any) -> Any:
+    """Mappings merge, and so do lists of named things; the rest is replaced."""
+    if isinstance(base, dict) and isinstance(patch, dict):
+        return base | {field: _strategic_merge(base.get(field), value) for field, value in patch.items()}
+    if isinstance(base, list) and isinstance(patch, list) and all(dig(each, "name") for each in base + patch):
+        by_name = _strategic_merge(
+            {each["name"]: each for each in base}, {each["name"]: each for each in patch}
+        )
+        return list(by_name.values())
+    return patch
