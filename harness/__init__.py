@@ -1,0 +1,93 @@
+"""Real MultiKueue clusters for each pytest test. What is named in `__all__` is the whole public API.
+
+Names load on first use, so that the pytest plugin costs nothing to a run that uses no fleet.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from harness import jobs
+    from harness.errors import FleetError, HarnessError, InfrastructureError, InputError, WaitTimeoutError
+    from harness.fleet.cluster import Cluster
+    from harness.fleet.controllers import Controller
+    from harness.fleet.faults import ActiveFault
+    from harness.fleet.fleet import Fleet
+    from harness.fleet.job import Job
+    from harness.history.changes import Change
+    from harness.history.history import History
+    from harness.history.invariant import Timeline, Violation
+    from harness.kube.conditions import condition, is_true, set_condition
+    from harness.kube.errors import ApiError, ConflictError, NotFoundError, RequestError, UnreachableError
+    from harness.kube.objects import Key, dig
+    from harness.kube.quantities import parse_quantity
+    from harness.links.faults import Fault, State
+    from harness.runtime.client import Client
+    from harness.runtime.reconciler import Admission, Denied, Reconciler, Trigger, Watch, Webhook, owner_key
+
+_EXPORTS = (
+    ("errors", ("FleetError", "HarnessError", "InfrastructureError", "InputError", "WaitTimeoutError")),
+    ("fleet.cluster", ("Cluster",)),
+    ("fleet.controllers", ("Controller",)),
+    ("fleet.faults", ("ActiveFault",)),
+    ("fleet.fleet", ("Fleet",)),
+    ("fleet.job", ("Job",)),
+    ("history.changes", ("Change",)),
+    ("history.history", ("History",)),
+    ("history.invariant", ("Timeline", "Violation")),
+    ("kube.conditions", ("condition", "is_true", "set_condition")),
+    ("kube.errors", ("ApiError", "ConflictError", "NotFoundError", "RequestError", "UnreachableError")),
+    ("kube.objects", ("Key", "dig")),
+    ("kube.quantities", ("parse_quantity",)),
+    ("links.faults", ("Fault", "State")),
+    ("runtime.client", ("Client",)),
+    ("runtime.reconciler", ("Admission", "Denied", "Reconciler", "Trigger", "Watch", "Webhook", "owner_key")),
+)
+
+__all__ = [
+    "ActiveFault",
+    "Admission",
+    "ApiError",
+    "Change",
+    "Client",
+    "Cluster",
+    "ConflictError",
+    "Controller",
+    "Denied",
+    "Fault",
+    "Fleet",
+    "FleetError",
+    "HarnessError",
+    "History",
+    "InfrastructureError",
+    "InputError",
+    "Job",
+    "Key",
+    "NotFoundError",
+    "Reconciler",
+    "RequestError",
+    "State",
+    "Timeline",
+    "Trigger",
+    "UnreachableError",
+    "Violation",
+    "WaitTimeoutError",
+    "Watch",
+    "Webhook",
+    "condition",
+    "dig",
+    "is_true",
+    "jobs",
+    "owner_key",
+    "parse_quantity",
+    "set_condition",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "jobs":
+        return importlib.import_module("harness.jobs")
+    for module, names in _EXPORTS:
+        if name in names:
+            return getattr(importlib.import_module(f"harness.{module}"), name)
+    raise AttributeError(f"module 'harness' has no attribute {name!r}")

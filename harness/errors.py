@@ -20,3 +20,11 @@ class InfrastructureError(HarnessError):
 
 class UnavailableError(HarnessError):
     """The test needs something that this run does not have, so it is skipped with this reason."""
+
+
+class FleetError(HarnessError):
+    """The fleet itself has failed the test: a controller raised or exited, or an invariant was broken."""
+
+
+class WaitTimeoutError(AssertionError):
+    """A wait ran out. The message says what it waited for, and what it last saw on each cluster."""

@@ -1,7 +1,7 @@
 """The links of one test."""
 
 import ssl
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from harness.links.interceptor import Interceptor
@@ -45,12 +45,12 @@ class Switchboard:
 
         self.loop.call(drop)
 
-    def close(self, spare: frozenset[Link] = frozenset()) -> set[str]:
+    def close(self, retire: Callable[[Link], None]) -> set[str]:
         """Revoke every link. Returns the clusters on which a request might still commit.
 
-        The listeners of `spare` stay open, and their caller must already have given them another handler.
+        `retire` runs on the loop thread, and must close the link's listener or give it another handler.
         """
-        return self.loop.run(self._close(spare))
+        return self.loop.run(self._close(retire))
 
     async def _link(self, client: str, cluster: str) -> Link:
         for link in self.links:
@@ -69,10 +69,8 @@ class Switchboard:
         await link.listener.listen()
         return link
 
-    async def _close(self, spare: frozenset[Link]) -> set[str]:
+    async def _close(self, retire: Callable[[Link], None]) -> set[str]:
         for link in self.links:
-            if link in spare:
-                link.listener.drop_connections()
-            else:
-                link.listener.close()
+            link.listener.drop_connections()
+            retire(link)
         return {name for name, each in self._upstreams.items() if not await each.drain(_DRAIN_TIMEOUT)}

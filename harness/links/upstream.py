@@ -22,7 +22,7 @@ class Upstream:
 
     def __init__(self, plane: Plane) -> None:
         self._port = plane.apiserver_port.number
-        self._tls = plane.tls.client_context()
+        self._tls = plane.client_tls
         self._authorization = f"Bearer {plane.connection.token}".encode()
         self._idle: list[Wire] = []
         self._in_flight: set[asyncio.Task[tuple[Head, bytes]]] = set()

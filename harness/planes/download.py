@@ -9,8 +9,6 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock
-
 from harness.errors import InfrastructureError
 from harness.locations import CACHE_VARIABLE, cache_folder
 
@@ -43,6 +41,8 @@ def fetch(pin: Pin, programs: Sequence[str]) -> Path:
     """The folder that holds `programs`, downloading them unless they are there already."""
     if is_fetched(pin):
         return pin.folder
+    from filelock import FileLock
+
     try:
         with FileLock(f"{pin.folder}.lock"):
             if not is_fetched(pin):

@@ -33,16 +33,14 @@ class Plane:
         self.apiserver_port, self.etcd_port, self._peer_port, self.webhook_port = self._ports
         self.connection = Connection(self.apiserver_port.url, tls.ca_pem, secrets.token_urlsafe())
         self.admin = Api(self.connection)
+        self.client_tls = tls.client_context()
         self.etcd = Etcd(self.etcd_port.url, tls)
         self.programs: dict[str, Program] = {}
         self.catalog = Catalog()
         self.baseline: Mapping[str, int] = {}
         """Each etcd key of the pristine plane, with its revision."""
+        self.destroyed = False
         self._backend = backend
-
-    @property
-    def has_controller_manager(self) -> bool:
-        return self._backend.binaries.controller_manager is not None
 
     def prepare(self) -> dict[str, str]:
         """Boot empty, install the blueprint through the API, and return what etcd then holds."""
@@ -87,6 +85,7 @@ class Plane:
         wait_until(attempt, what, self.programs.values(), **options)
 
     def destroy(self) -> None:
+        self.destroyed = True
         for program in reversed(self.programs.values()):
             program.kill()
         self.admin.close()
@@ -113,7 +112,9 @@ class Plane:
         # The apiserver makes these by itself, and not always before it says that it is ready.
         paths = [f"/api/v1/namespaces/{name}" for name in _SYSTEM_NAMESPACES]
         paths.append("/api/v1/namespaces/default/services/kubernetes")
-        paths.append("/api/v1/namespaces/kube-system/configmaps/kube-apiserver-legacy-service-account-token-tracking")
+        paths.append(
+            "/api/v1/namespaces/kube-system/configmaps/kube-apiserver-legacy-service-account-token-tracking"
+        )
         self.wait_until(lambda: all(self.admin.call("GET", path) for path in paths), "the built-in objects")
 
     def _wait_for_custom_resources(self) -> None:
@@ -133,6 +134,8 @@ class Plane:
         for each in wanted:
             self.admin.call("GET", each.path(), query={"limit": "1"})
         self.wait_until(
-            lambda: all(self.admin.call("GET", each.path(), query={"resourceVersion": "0"}) for each in wanted),
+            lambda: all(
+                self.admin.call("GET", each.path(), query={"resourceVersion": "0"}) for each in wanted
+            ),
             "the watch caches",
         )

@@ -11,7 +11,9 @@ from harness.planes.plane import Plane
 
 _API_VERSION = "admissionregistration.k8s.io/v1"
 MUTATING = Resource(_API_VERSION, "MutatingWebhookConfiguration", "mutatingwebhookconfigurations", False)
-VALIDATING = Resource(_API_VERSION, "ValidatingWebhookConfiguration", "validatingwebhookconfigurations", False)
+VALIDATING = Resource(
+    _API_VERSION, "ValidatingWebhookConfiguration", "validatingwebhookconfigurations", False
+)
 _PROBE_LABEL = "mkharness.test/probe"
 
 

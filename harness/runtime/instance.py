@@ -37,9 +37,8 @@ class Instance:
         self._queues: list[WorkQueue] = []
         self._threads: list[threading.Thread] = []
 
-    @property
-    def synced(self) -> bool:
-        return all(informer.synced for informer in self._informers)
+    def wait_synced(self, timeout: float) -> bool:
+        return all(informer.wait_synced(timeout) for informer in self._informers)
 
     def start(self) -> None:
         with self.surroundings.acting():

@@ -1,0 +1,127 @@
+"""One cluster, as its test sees it."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from harness.fleet.controllers import Controller
+from harness.fleet.crew import Crew
+from harness.fleet.reconciler_spec import ReconcilerSpec
+from harness.fleet.rig import Rig
+from harness.fleet.topology import SYSTEM_NAME
+from harness.fleet.validation import validated
+from harness.fleet.waiting import source_of
+from harness.fleet.wiring import CLUSTER_QUEUE_NAME
+from harness.history.changes import Slot
+from harness.jobs.pods import resource_amounts
+from harness.jobs.usage import format_amounts, parse_amounts, total
+from harness.kube.api import Api, Kind
+from harness.kube.conditions import condition
+from harness.kube.kueue import CLUSTER_QUEUE
+from harness.kube.objects import Obj, dig
+from harness.kube.quantities import Quantity, parse_quantity
+from harness.kube.resources import Resource
+from harness.links.records import TEST_CLIENT
+from harness.runtime.reconciler import Factory
+
+
+class Cluster(Api):
+    """`api_client` is the official client's, and like the short calls it goes through the test's own link."""
+
+    def __init__(self, rig: Rig, crew: Crew, name: str) -> None:
+        super().__init__(
+            rig.switchboard.link(TEST_CLIENT, name).connection,
+            catalog=rig.planes[name].catalog,
+            namespace=rig.topology.namespace,
+            guard=lambda method, url: rig.watchman.before_request(TEST_CLIENT, self, name, method, url),
+        )
+        self.name = name
+        self._rig = rig
+        self._crew = crew
+        rig.teardown.callback(self.close)
+
+    @property
+    def kubeconfig(self) -> Path:
+        """A file that kubectl can use until the test ends."""
+        self._admit("GET", "kubeconfig")
+        return self._rig.kubeconfig(TEST_CLIENT, self.name)
+
+    def set_quota(self, **amounts: Quantity) -> None:
+        """Set the ClusterQueue's quota, and wait for its controller to have seen it. `gpu` is `nvidia.com/gpu`."""
+        __tracebackhide__ = True
+        groups = self.get(CLUSTER_QUEUE, CLUSTER_QUEUE_NAME)["spec"]["resourceGroups"]
+        for name, amount in resource_amounts(amounts).items():
+            if parse_quantity(amount) < 0:
+                raise ValueError(f"the quota for {name} is {amount}; use 0 or more")
+            group = next((each for each in groups if name in each["coveredResources"]), groups[0])
+            if name not in group["coveredResources"]:
+                group["coveredResources"].append(name)
+                for flavor in group["flavors"]:
+                    flavor["resources"].append({"name": name, "nominalQuota": "0"})
+            next(each for each in group["flavors"][0]["resources"] if each["name"] == name)[
+                "nominalQuota"
+            ] = amount
+        patched = self.patch(CLUSTER_QUEUE, CLUSTER_QUEUE_NAME, {"spec": {"resourceGroups": groups}})
+
+        def observed() -> bool:
+            active = condition(self._latest(CLUSTER_QUEUE, CLUSTER_QUEUE_NAME), "Active")
+            return bool(dig(active, "observedGeneration", 0) >= patched["metadata"]["generation"])
+
+        if self.controller().running:
+            self._rig.waiter.eventually(observed, f"{self.name}'s controller to see its new quota")
+
+    def reserved(self) -> dict[str, str]:
+        """What the ClusterQueue's status shows as reserved, over all flavors. Empty when nothing is."""
+        totals = total(
+            parse_amounts({each["name"]: each["total"] for each in flavor["resources"]})
+            for flavor in dig(self.get(CLUSTER_QUEUE, CLUSTER_QUEUE_NAME), "status.flavorsReservation", [])
+        )
+        return format_amounts({name: amount for name, amount in totals.items() if amount})
+
+    def wait(
+        self,
+        kind: Kind,
+        name: str,
+        until: Callable[[Obj], object] = bool,
+        namespace: str | None = None,
+        *,
+        timeout: float | None = None,
+    ) -> Obj:
+        """The object, once it exists and `until(object)` is true."""
+        __tracebackhide__ = True
+
+        def found() -> Obj:
+            obj = self.get(kind, name, namespace)
+            return obj if until(obj) else {}
+
+        state = "exist" if until is bool else f"satisfy {source_of(until)}"
+        return self._rig.waiter.eventually(
+            found, f"{self.resource(kind).kind} {name} on {self.name} to {state}", timeout
+        )
+
+    def wait_gone(
+        self, kind: Kind, name: str, namespace: str | None = None, *, timeout: float | None = None
+    ) -> None:
+        __tracebackhide__ = True
+        what = f"{self.resource(kind).kind} {name} to be gone from {self.name}"
+        self._rig.waiter.eventually(lambda: self.find(kind, name, namespace) is None, what, timeout)
+
+    def controller(self, name: str = SYSTEM_NAME) -> Controller:
+        """By default the system under test, which is named `kueue` even when it is the reference."""
+        if (name, self.name) not in self._crew.members:
+            here = [each for each, cluster in self._crew.members if cluster == self.name]
+            raise LookupError(f"{self.name} has no controller {name!r}; it has {', '.join(here) or 'none'}")
+        return self._crew.members[name, self.name]
+
+    def start(self, factory: Factory, *, name: str | None = None) -> Controller:
+        """Run one more Python reconciler here, until the test ends."""
+        fields = {"factory": factory, **({"name": name} if name else {})}
+        return self._crew.add(
+            validated(ReconcilerSpec, fields, f"{self.name}.start()", Path.cwd()), self.name
+        )
+
+    def __repr__(self) -> str:
+        return f"<Cluster {self.name}>"
+
+    def _latest(self, resource: Resource, name: str, namespace: str = "") -> Obj | None:
+        """From the history, which costs no request. It is current once a wait has begun."""
+        return self._rig.history.latest(Slot(self.name, resource.group, resource.kind, namespace, name))

@@ -1,0 +1,94 @@
+"""Faults as a test handles them."""
+
+from collections.abc import Callable
+from functools import partial
+from types import TracebackType
+from typing import Any, Self
+
+from harness.errors import FleetError
+from harness.fleet.rig import Rig
+from harness.links.faults import Fault
+from harness.links.injection import Injection
+
+
+class ActiveFault:
+    """In force from its creation until `end()`, the end of its `with` block, or the end of the test."""
+
+    def __init__(self, rig: Rig, fault: Fault, *, must_fire: bool = True) -> None:
+        self.fault = fault = _with_plurals(rig, fault)
+        self._rig = rig
+        self._must_fire = must_fire
+        rig.catch_up()
+        rig.history.note("fault", f"injected: {fault}")
+        self._injection = rig.lab.loop.call(self._inject)
+
+    @property
+    def hits(self) -> list[str]:
+        """What it has affected so far."""
+        return list(self._injection.hits)
+
+    @property
+    def held(self) -> int:
+        """How many requests or watch events it is holding now."""
+        return sum(not each.done() for each in list(self._injection.held))
+
+    def wait_hit(self, count: int = 1, *, timeout: float | None = None) -> None:
+        __tracebackhide__ = True
+        self._rig.waiter.eventually(
+            lambda: len(self.hits) >= count, f"hit {count} of the fault `{self.fault}`", timeout
+        )
+
+    def release(self, count: int | None = None) -> None:
+        """Let the oldest `count` held things go, or all of them. The fault stays in force for later ones."""
+        self._rig.lab.loop.call(lambda: self._injection.release(count))
+
+    def end(self) -> None:
+        """Undo the fault, and release what it holds. A fault that never fired fails the test."""
+        __tracebackhide__ = True
+        self._undo()
+        must_fire, self._must_fire = self._must_fire, False
+        if must_fire and not self.hits:
+            raise FleetError(
+                f"the fault `{self.fault}` never fired, so the test did not test it. "
+                "Check its selectors against fleet.history.requests(), or call wait_hit() before it ends."
+            )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, _: object, error: BaseException | None, __: TracebackType | None) -> None:
+        __tracebackhide__ = True
+        self._must_fire &= error is None
+        self.end()
+
+    def _inject(self) -> Injection:
+        after, objects = self.fault.after, self._rig.history.objects().items()
+        already = after is not None and any(
+            after.holds_for(slot.cluster, obj, False) for slot, obj in objects
+        )
+        return self._rig.board.inject(self.fault, triggered=already)
+
+    def _undo(self) -> None:
+        self._rig.lab.loop.run(self._rig.board.end(self._injection))
+
+
+class LinkHandle:
+    """The links from some clients to one cluster."""
+
+    def __init__(self, inject: Callable[..., ActiveFault], client: str, cluster: str) -> None:
+        self._inject = partial(inject, client=client, cluster=cluster)
+
+    def cut(self) -> ActiveFault:
+        """Reset every connection and refuse new ones, until the `with` block ends."""
+        return self._inject("cut")
+
+    def inject(self, action: str, **settings: Any) -> ActiveFault:
+        """`fleet.inject`, with client and cluster filled in."""
+        return self._inject(action, **settings)
+
+
+def _with_plurals(rig: Rig, fault: Fault) -> Fault:
+    """Accept `RayJob` for `rayjobs`."""
+    catalog = next(iter(rig.planes.values())).catalog
+    names = [found.plural if (found := catalog.find(name)) else name for name in fault.resource.split("|")]
+    return fault.model_copy(update={"resource": "|".join(names)})

@@ -1,0 +1,161 @@
+"""A manager and its workers: what the `fleet` fixture gives."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any, TypeVar
+
+from harness.fleet.cluster import Cluster
+from harness.fleet.crew import Crew
+from harness.fleet.faults import ActiveFault, LinkHandle
+from harness.fleet.job import Job, require_controller_manager
+from harness.fleet.rig import Rig
+from harness.fleet.submission import Manifest, Submitter, objects_in, require_kind
+from harness.fleet.systems import describe
+from harness.fleet.topology import ClusterSpec
+from harness.fleet.validation import validated
+from harness.fleet.verdict import check_invariants
+from harness.fleet.wiring import wiring
+from harness.history.history import History
+from harness.jobs.registry import Kinds
+from harness.kube import kueue
+from harness.kube.conditions import is_true
+from harness.kube.manifests import manifest_files
+from harness.kube.objects import Obj, name_of, namespace_of
+from harness.links.faults import Fault
+from harness.operators.stage import Stall
+from harness.planes.pool import in_parallel
+
+_T = TypeVar("_T")
+_REPORTS_ACTIVE = (kueue.MULTIKUEUE_CLUSTER, kueue.ADMISSION_CHECK, kueue.CLUSTER_QUEUE, kueue.LOCAL_QUEUE)
+# How long `consistently` watches by default. Kueue batches events for a second before it acts on them.
+_WINDOW_ON_REFERENCE = 0.3
+_WINDOW_ON_KUEUE = 1.5
+
+
+class Fleet:
+    def __init__(self, rig: Rig, known: Kinds, seed: int) -> None:
+        self._rig = rig
+        self._known = known
+        self._crew = Crew(rig)
+        self._faults: list[ActiveFault] = []
+        self.clusters = [Cluster(rig, self._crew, name) for name in rig.planes]
+        self.manager, *self.workers = self.clusters
+        self.history: History = rig.history
+        self.seed = seed
+        """This test's own, derived from the run's seed and the test's id."""
+        self.system = describe(rig.systems)
+        """What is under test, as reports name it."""
+        self.kueue_version: str | None = rig.systems[self.manager.name].version or None
+        """The manager's, such as `v0.19.2`. None on the reference."""
+        self._submitter = Submitter(rig, known, self.clusters)
+
+    def cluster(self, name: str) -> Cluster:
+        if name not in self._rig.planes:
+            raise LookupError(f"there is no cluster {name!r}; the fleet has {', '.join(self._rig.planes)}")
+        return next(each for each in self.clusters if each.name == name)
+
+    def submit(self, manifest: Manifest, *, queue: str | None = None) -> Job:
+        """Create a job on the manager, from a dict, a list of dicts or a YAML file.
+
+        Whatever else the manifest holds, such as a runtime, is applied to every cluster first. The job goes to
+        `queue`, else the queue that it names, else the fleet's; `queue=""` adds no queue label.
+        """
+        __tracebackhide__ = True
+        return self._submitter.submit(manifest, queue)
+
+    def apply(self, manifest: Manifest) -> None:
+        """Apply objects to every cluster."""
+        self._submitter.apply_everywhere(*objects_in(manifest))
+
+    def eventually(
+        self, check: Callable[[], _T], *, what: str | None = None, timeout: float | None = None
+    ) -> _T:
+        """Call `check` after each change until it passes, and return its result.
+
+        It passes by returning something true or, if it is a `def` that returns no value, by not raising. Only
+        `AssertionError` and `NotFoundError` mean "not yet": any other exception is a bug, and is raised at once.
+        """
+        __tracebackhide__ = True
+        return self._rig.waiter.eventually(check, what, timeout)
+
+    def consistently(
+        self, check: Callable[[], object], *, what: str | None = None, seconds: float | None = None
+    ) -> None:
+        """`check` must pass now, and after each change for `seconds`: by default, long enough for the system to act."""
+        __tracebackhide__ = True
+        on_kueue = any(system.binary for system in self._rig.systems.values())
+        usual = _WINDOW_ON_KUEUE if on_kueue else _WINDOW_ON_REFERENCE
+        self._rig.waiter.consistently(check, what, usual if seconds is None else seconds)
+
+    def stall(self, step: Stall) -> AbstractContextManager[None]:
+        """Within the block, stand-in operators leave every job at this step."""
+        return self._rig.stage.stall(step)
+
+    def link(self, cluster: Cluster, *, client: str | None = None) -> LinkHandle:
+        """The links into a cluster from `client`: by default, from every controller on the manager."""
+        return LinkHandle(self.inject, client or f"*@{self.manager.name}", cluster.name)
+
+    def inject(self, action: str | Fault, **settings: Any) -> ActiveFault:
+        """Put a fault in force. `settings` are the fields of `Fault`, and `cluster` may be a `Cluster`."""
+        __tracebackhide__ = True
+        if isinstance(settings.get("cluster"), Cluster):
+            settings["cluster"] = settings["cluster"].name
+        fields = action.model_dump(exclude_unset=True) if isinstance(action, Fault) else {"action": action}
+        self._faults.append(
+            ActiveFault(self._rig, validated(Fault, fields | settings, "the fault", Path.cwd()))
+        )
+        return self._faults[-1]
+
+    def require(self, *features: str) -> None:
+        """Skip the test, with the reason, unless the run has `controller-manager`, or the named job kinds."""
+        for feature in features:
+            if feature == "controller-manager":
+                require_controller_manager(self._rig)
+            elif feature in [kind.name for kind in self._known]:
+                require_kind(self._rig, feature)
+            else:
+                raise ValueError(f"{feature!r} is neither a job kind nor `controller-manager`")
+
+    def __repr__(self) -> str:
+        return f"<Fleet of {', '.join(self._rig.planes)}: {self.system}>"
+
+    # The plugin calls these around the test.
+
+    def _start(self) -> None:
+        __tracebackhide__ = True
+        self._crew.start()
+        wired = [obj for made in in_parallel(self._wire, self._rig.topology.clusters) for obj in made]
+        for path in manifest_files(self._rig.topology.objects):
+            self.apply(path)
+
+        def all_active() -> bool:
+            return all(
+                is_true(cluster._latest(resource, name_of(obj), namespace_of(obj)), "Active")
+                for cluster, obj in wired
+                for resource in _REPORTS_ACTIVE
+                if resource.kind == obj["kind"]
+            )
+
+        self.eventually(all_active, what="the queues and the workers' connections to be Active")
+        self.history.note("step", "the fleet is ready, and the test begins")
+
+    def _wire(self, spec: ClusterSpec) -> list[tuple[Cluster, Obj]]:
+        cluster = self.cluster(spec.name)
+        if cluster.namespace != "default":
+            cluster.apply({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": cluster.namespace}})
+        if self._rig.topology.system == "none":
+            return []
+        return [(cluster, cluster.create(obj)) for obj in wiring(self._rig, spec)]
+
+    def _verify(self) -> None:
+        """What must hold once the test's own body has passed."""
+        __tracebackhide__ = True
+        self.history.note("step", "the test's body has passed")
+        for fault in self._faults:
+            fault.end()
+        self._crew.settle()
+        self._rig.alarm.check()
+        everyone_runs = all(controller.running for controller in self._crew.members.values())
+        check_invariants(self._rig, self._known, can_settle=everyone_runs)
+        self._rig.alarm.check()

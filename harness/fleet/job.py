@@ -1,0 +1,192 @@
+"""A job that a test has submitted to the manager."""
+
+from collections.abc import Sequence
+
+from harness.errors import UnavailableError
+from harness.fleet.cluster import Cluster
+from harness.fleet.rig import Rig
+from harness.jobs.kind import JobKind
+from harness.kube import kueue
+from harness.kube.conditions import is_true
+from harness.kube.objects import Obj, clone, dig, is_terminating, labels_of, name_of, namespace_of, uid_of
+from harness.operators.stage import Ending, Result
+
+
+class Job:
+    def __init__(
+        self, rig: Rig, kind: JobKind, created: Obj, manager: Cluster, workers: Sequence[Cluster]
+    ) -> None:
+        self.kind = kind.name
+        self.name = name_of(created)
+        self.namespace = namespace_of(created)
+        self._uid = uid_of(created)
+        self._kind = kind
+        self._rig = rig
+        self._manager = manager
+        self._workers = workers
+        self._workload_name: str | None = None
+
+    # Reading
+
+    def on(self, cluster: Cluster) -> Obj | None:
+        """The job as that cluster has it now, or None."""
+        return cluster.find(self._kind.resource, self.name, self.namespace)
+
+    @property
+    def workload(self) -> Obj:
+        """The manager's Workload as it is now. It is waited for if it has not been created yet."""
+        __tracebackhide__ = True
+        return self._manager.get(kueue.WORKLOAD, self._wait_for_workload(), self.namespace)
+
+    def workload_on(self, cluster: Cluster) -> Obj | None:
+        __tracebackhide__ = True
+        return cluster.find(kueue.WORKLOAD, self._wait_for_workload(), self.namespace)
+
+    def is_running_on(self, cluster: Cluster) -> bool:
+        """Whether the job's status there shows it at work. On the manager that status is a mirror."""
+        job = self.on(cluster)
+        return job is not None and self._kind.is_running(job)
+
+    # Waiting
+
+    def wait_running(self, *, timeout: float | None = None) -> Cluster:
+        """The worker on which the job runs, once the manager shows that it does."""
+        __tracebackhide__ = True
+
+        def running() -> list[Cluster]:
+            local, workload = self._latest(self._manager), self._latest_workload()
+            shown = local and self._kind.is_running(local) and not self._kind.is_suspended(local)
+            return [worker for worker in self._chosen(workload) if shown and self._is_at_work(worker)]
+
+        return self._rig.waiter.eventually(
+            running, f"{self} to run on a worker, and the manager to show it", timeout
+        )[0]
+
+    def wait_dispatched(self, *, timeout: float | None = None) -> Cluster:
+        """The worker that has been chosen, once the job's copy is there, whether or not it has started."""
+        __tracebackhide__ = True
+
+        def dispatched() -> list[Cluster]:
+            return [worker for worker in self._chosen(self._latest_workload()) if self._latest(worker)]
+
+        return self._rig.waiter.eventually(dispatched, f"{self} to be sent to a worker", timeout)[0]
+
+    def wait_finished(self, *, timeout: float | None = None) -> Obj:
+        """The manager's job, once it and its Workload show that it has succeeded or failed."""
+        __tracebackhide__ = True
+
+        def finished() -> Obj:
+            local = self._latest(self._manager)
+            return (
+                local
+                if local and self._kind.outcome(local) and is_true(self._latest_workload(), "Finished")
+                else {}
+            )
+
+        return clone(
+            self._rig.waiter.eventually(finished, f"the manager to show that {self} has finished", timeout)
+        )
+
+    def wait_withdrawn(self, *, timeout: float | None = None) -> None:
+        """Until no worker has a copy of the job or of its Workload."""
+        __tracebackhide__ = True
+        name = self._wait_for_workload()
+
+        def withdrawn() -> bool:
+            workloads = [each._latest(kueue.WORKLOAD, name, self.namespace) for each in self._workers]
+            return not any(workloads) and not any(map(self._copy_on, self._workers))
+
+        self._rig.waiter.eventually(
+            withdrawn, f"{self} and its Workload to be gone from every worker", timeout
+        )
+
+    # Directing
+
+    def succeed(self, message: str = "done", *, on: Cluster | None = None) -> None:
+        """Have the stand-in operator end the job well. It is first waited for to run on its worker."""
+        __tracebackhide__ = True
+        self._end(Result.SUCCEEDED, message, on)
+
+    def fail(self, message: str = "failed", *, on: Cluster | None = None, submission: bool = False) -> None:
+        """`submission` fails a RayJob's submitter in place of its application."""
+        __tracebackhide__ = True
+        self._end(Result.SUBMISSION_FAILED if submission else Result.FAILED, message, on)
+
+    def stop(self, message: str = "stopped", *, on: Cluster | None = None) -> None:
+        """As `ray job stop` does. Other kinds fail."""
+        __tracebackhide__ = True
+        self._end(Result.STOPPED, message, on)
+
+    def patch(self, patch: Obj, *, on: Cluster | None = None) -> Obj:
+        """Merge-patch the job, by default on the manager."""
+        return (on or self._manager).patch(self._kind.resource, self.name, patch, self.namespace)
+
+    def patch_workload(self, patch: Obj, *, on: Cluster | None = None) -> Obj:
+        __tracebackhide__ = True
+        return (on or self._manager).patch(kueue.WORKLOAD, self._wait_for_workload(), patch, self.namespace)
+
+    def delete(self) -> None:
+        """Delete the job on the manager. Only the garbage collector removes its Workload."""
+        __tracebackhide__ = True
+        require_controller_manager(self._rig)
+        self._latest_workload()
+        self._manager.delete(self._kind.resource, self.name, self.namespace)
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.namespace}/{self.name}"
+
+    def __repr__(self) -> str:
+        return f"<Job {self}>"
+
+    def _end(self, result: Result, message: str, on: Cluster | None) -> None:
+        __tracebackhide__ = True
+
+        def runs() -> list[str]:
+            workers = [on] if on else self._chosen(self._latest_workload())
+            return [self._kind.run_id(self._latest(each) or {}) for each in workers if self._is_at_work(each)]
+
+        run = self._rig.waiter.eventually(runs, f"{self} to run, so that it can be ended")[0]
+        self._rig.history.note("step", f"the test ends {self}: {result.name}")
+        self._rig.stage.end(run, Ending(result, message))
+
+    def _chosen(self, workload: Obj | None) -> list[Cluster]:
+        return [worker for worker in self._workers if worker.name == dig(workload, "status.clusterName")]
+
+    def _is_at_work(self, worker: Cluster) -> bool:
+        job = self._latest(worker)
+        if job is None or is_terminating(job) or self._kind.is_suspended(job):
+            return False
+        return self._kind.is_running(job) and self._rig.stage.ending(self._kind.run_id(job)) is None
+
+    def _latest(self, cluster: Cluster) -> Obj | None:
+        return cluster._latest(self._kind.resource, self.name, self.namespace)
+
+    def _copy_on(self, worker: Cluster) -> bool:
+        job = self._latest(worker)
+        return job is not None and kueue.prebuilt_workload_of(job) == self._workload_name
+
+    def _latest_workload(self) -> Obj | None:
+        if self._workload_name and (
+            known := self._manager._latest(kueue.WORKLOAD, self._workload_name, self.namespace)
+        ):
+            return known
+        for slot, obj in self._rig.history.objects().items():
+            is_workload = (slot.cluster, slot.kind) == (self._manager.name, kueue.WORKLOAD.kind)
+            if is_workload and labels_of(obj).get(kueue.JOB_UID_LABEL) == self._uid:
+                self._workload_name = slot.name
+                return obj
+        return None
+
+    def _wait_for_workload(self) -> str:
+        __tracebackhide__ = True
+        self._latest_workload()
+        if self._workload_name is None:
+            self._rig.waiter.eventually(self._latest_workload, f"{self} to get a Workload")
+        return str(self._workload_name)
+
+
+def require_controller_manager(rig: Rig) -> None:
+    if rig.lab.binaries.controller_manager is None:
+        raise UnavailableError(
+            "needs the garbage collector or TTL controller, and KUBEBUILDER_ASSETS has no kube-controller-manager"
+        )

@@ -1,0 +1,94 @@
+"""What one pytest process keeps from test to test: its pool of planes, and the thread that links run on."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from functools import cached_property
+from pathlib import Path
+
+from harness.fleet.installs import without_conversion
+from harness.fleet.kueue_config import SERVICE
+from harness.fleet.retired import RetiredLinks
+from harness.fleet.settings import Settings
+from harness.fleet.systems import System
+from harness.fleet.watchman import Watchman
+from harness.kube.kueue import SYSTEM_NAMESPACE
+from harness.links.loop import LoopThread
+from harness.links.switchboard import ServerIdentity
+from harness.links.upstream import Upstream
+from harness.planes.backend import Backend, ProcessBackend
+from harness.planes.binaries import Binaries
+from harness.planes.blueprint import Blueprint
+from harness.planes.pki import Authority, Certificate
+from harness.planes.plane import Plane
+from harness.planes.pool import Pool
+from harness.planes.workspace import Workspace
+
+
+class Lab:
+    def __init__(self, settings: Settings, binaries: Binaries) -> None:
+        self.settings = settings
+        self.binaries = binaries
+        self.watchman = Watchman()
+        """The running test's, which hears of uses of retired links."""
+        self._blueprints: dict[tuple[tuple[Path, ...], bool], Blueprint] = {}
+        self._upstreams: dict[Plane, Upstream] = {}
+        with ExitStack() as stack:
+            self.workspace = Workspace()
+            stack.callback(self.workspace.close)
+            backend = self._backend()
+            stack.callback(backend.close)
+            self.pool = Pool(backend, self.workspace, reuse=settings.isolation == "rewind")
+            stack.callback(self.pool.close)
+            self.loop = LoopThread()
+            stack.callback(self.loop.close)
+            self.retired = RetiredLinks(lambda *use: self.watchman.retired_link_used(*use))
+            stack.callback(self.loop.call, self.retired.close)
+            stack.callback(lambda: self._forget(list(self._upstreams)))
+            self.identity = ServerIdentity(self.pool.tls.server_context(), self.pool.tls.ca_pem)
+            self._closing = stack.pop_all()
+
+    @cached_property
+    def webhook_pki(self) -> tuple[Authority, Certificate]:
+        """For executables. Kueue is handed this authority's key, so it is not the one that guards etcd."""
+        authority = Authority("kueue-ca", use_rsa=True)
+        return authority, authority.issue(
+            self.workspace.folder / "webhook-tls", f"{SERVICE}.{SYSTEM_NAMESPACE}.svc"
+        )
+
+    def acquire(self, systems: Sequence[System]) -> list[Plane]:
+        planes = self.pool.acquire([self._blueprint(system) for system in systems])
+        for plane in planes:
+            if plane not in self._upstreams:
+                self._upstreams[plane] = Upstream(plane)
+        return planes
+
+    def upstream(self, plane: Plane) -> Upstream:
+        return self._upstreams[plane]
+
+    def release(self, planes: Sequence[Plane], *, unsafe: Sequence[Plane] = ()) -> None:
+        """`unsafe` planes may yet be written to, so no rewind of them could be trusted."""
+        for plane in unsafe:
+            self.pool.discard(plane)
+        self.pool.release([plane for plane in planes if plane not in unsafe])
+        self._forget([plane for plane in self._upstreams if plane.destroyed])
+
+    def close(self) -> None:
+        self._closing.close()
+
+    def _backend(self) -> Backend:
+        return ProcessBackend(self.binaries, self.workspace)
+
+    def _blueprint(self, system: System) -> Blueprint:
+        key = (system.crd_sources, system.binary is not None)
+        if key not in self._blueprints:
+            namespace = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": SYSTEM_NAMESPACE}}
+            crds = [system.crds[name] for name in sorted(system.crds)]
+            if system.binary:
+                self._blueprints[key] = Blueprint.of([namespace, *crds], self.webhook_pki[1])
+            else:
+                self._blueprints[key] = Blueprint.of([namespace, *map(without_conversion, crds)])
+        return self._blueprints[key]
+
+    def _forget(self, planes: list[Plane]) -> None:
+        for plane in planes:
+            self.loop.call(self._upstreams.pop(plane).close)

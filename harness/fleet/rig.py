@@ -1,0 +1,130 @@
+"""The machinery of one test: its planes, their record, its links and their faults."""
+
+import secrets
+import shutil
+import threading
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+
+from harness.errors import InfrastructureError
+from harness.fleet.alarm import Alarm
+from harness.fleet.lab import Lab
+from harness.fleet.last_seen import last_seen
+from harness.fleet.systems import System
+from harness.fleet.topology import Topology
+from harness.fleet.waiting import Waiter
+from harness.fleet.watchman import Watchman
+from harness.history.changes import Change
+from harness.history.feed import Feed
+from harness.history.history import History
+from harness.kube.connection import kubeconfig
+from harness.links.board import FaultBoard
+from harness.links.link import Link
+from harness.links.records import TEST_CLIENT
+from harness.links.switchboard import Switchboard
+from harness.operators.stage import Stage
+
+
+class Rig:
+    """Nothing runs on it until a `Fleet` is started on it."""
+
+    def __init__(
+        self, lab: Lab, topology: Topology, systems: dict[str, System], *, test: str, evidence: Path
+    ) -> None:
+        self.lab = lab
+        self.topology = topology
+        self.systems = systems
+        self.test = test
+        self.evidence = evidence
+        """This test's folder under the artifacts. It is created by whatever first writes there."""
+        self.watchman = Watchman()
+        self.stage = Stage()
+        self.history = History(self.catch_up)
+        self.alarm = Alarm(self.history)
+        self.alarm.probes.append(self._check_planes)
+        self.retrying: list[Callable[[], list[str]]] = []
+        """Each gives the errors on which some controller is backing off."""
+        self.on_crash: Callable[[str, bool], None] = lambda client, restart: None
+        self.feeds: dict[str, Feed] = {}
+        self._kubeconfigs: dict[Link, Path] = {}
+        self._unsafe: set[str] = set()
+        self._lock = threading.Lock()
+        self._closed = False
+        with ExitStack() as stack:
+            self.planes = dict(zip(systems, lab.acquire(list(systems.values())), strict=True))
+            stack.callback(self._release_planes)
+            self.folder = lab.workspace.new_folder("test")
+            stack.callback(shutil.rmtree, self.folder, ignore_errors=True)
+            upstreams = {name: lab.upstream(plane) for name, plane in self.planes.items()}
+            self.switchboard = Switchboard(lab.loop, lab.identity, upstreams, self.history.record)
+            self.board = FaultBoard(self.switchboard, lambda client, restart: self.on_crash(client, restart))
+            self.switchboard.interceptors.append(self.board)
+            for name, plane in self.planes.items():
+                self.feeds[name] = Feed(name, plane, lab.loop, self._record)
+                stack.callback(self.feeds[name].close)
+            stack.callback(self._revoke_links)
+            self.teardown = stack.pop_all()
+            """Runs newest first, so controllers stop before links are revoked."""
+        self.waiter = Waiter(
+            self.history,
+            self.alarm,
+            self.board.stalled,
+            timeout=lab.settings.timeout,
+            catch_up=self.catch_up,
+            last_seen=lambda: last_seen(self),
+        )
+
+    @property
+    def closed(self) -> bool:
+        return self._closed
+
+    def catch_up(self) -> None:
+        try:
+            for feed in self.feeds.values():
+                feed.catch_up()
+        except InfrastructureError:
+            self._check_planes()
+            raise
+
+    def kubeconfig(self, client: str, cluster: str) -> Path:
+        """A file for the client's link to the cluster."""
+        link = self.switchboard.link(client, cluster)
+        with self._lock:
+            if link not in self._kubeconfigs:
+                # The test's own outlive it, with their retired links.
+                folder = self.lab.workspace.folder if client == TEST_CLIENT else self.folder
+                path = self._kubeconfigs[link] = folder / f"{cluster}-{secrets.token_hex(6)}.kubeconfig"
+                path.touch(mode=0o600)
+                path.write_text(kubeconfig({cluster: link.connection}, self.topology.namespace), "utf-8")
+            return self._kubeconfigs[link]
+
+    def close(self) -> None:
+        self.alarm.probes.clear()
+        try:
+            self.teardown.close()
+        finally:
+            self._closed = True
+
+    def _record(self, change: Change) -> None:
+        self.history.record(change)
+        self.board.observe(change.cluster, change.object, change.deleted)
+
+    def _check_planes(self) -> None:
+        for name, plane in self.planes.items():
+            if death := plane.death():
+                raise InfrastructureError(
+                    f"infrastructure failure, which says nothing about the system under test: {name}'s {death}"
+                )
+
+    def _revoke_links(self) -> None:
+        def retire(link: Link) -> None:
+            if link.client == TEST_CLIENT and link in self._kubeconfigs:
+                self.lab.retired.keep(link, self.test, self._kubeconfigs[link])
+            else:
+                link.listener.close()
+
+        self._unsafe = self.switchboard.close(retire)
+
+    def _release_planes(self) -> None:
+        self.lab.release(list(self.planes.values()), unsafe=[self.planes[name] for name in self._unsafe])

@@ -1,0 +1,116 @@
+"""Getting a job, and what it needs, onto the fleet."""
+
+from collections.abc import Iterable, Sequence
+from os import PathLike
+from pathlib import Path
+
+from harness.errors import InputError, UnavailableError
+from harness.fleet.cluster import Cluster
+from harness.fleet.job import Job
+from harness.fleet.rig import Rig
+from harness.jobs.kind import JobKind, MissingDependencyError
+from harness.jobs.registry import Kinds
+from harness.kube import kueue
+from harness.kube.errors import ApiError
+from harness.kube.manifests import read_objects
+from harness.kube.objects import Obj, clone, dig, ensure, namespace_of
+
+Manifest = Obj | Iterable[Obj] | str | PathLike[str]
+
+
+def objects_in(manifest: Manifest) -> tuple[str, list[Obj]]:
+    """What to call the manifest in messages, and a copy of its objects."""
+    if isinstance(manifest, str | PathLike):
+        return str(manifest), read_objects(Path(manifest))
+    given = [manifest] if isinstance(manifest, dict) else list(manifest)
+    objects = [item for each in given for item in (each["items"] if dig(each, "kind") == "List" else [each])]
+    if not all(dig(each, "apiVersion") and dig(each, "kind") for each in objects):
+        raise InputError("the manifest", "every object must be a dict with `apiVersion` and `kind`")
+    return "the manifest", clone(objects)
+
+
+class Submitter:
+    def __init__(self, rig: Rig, known: Kinds, clusters: Sequence[Cluster]) -> None:
+        self._rig = rig
+        self._known = known
+        self._clusters = clusters
+        self._provided: list[Obj] = []
+
+    def apply_everywhere(self, source: str, objects: Iterable[Obj]) -> None:
+        for obj in objects:
+            if not dig(obj, "metadata.name"):
+                raise InputError(source, f"a {obj['kind']} has no name; add one", field="metadata.name")
+            for cluster in self._clusters:
+                cluster.apply(_as_new(obj))
+
+    def submit(self, manifest: Manifest, queue: str | None) -> Job:
+        __tracebackhide__ = True
+        source, objects = objects_in(manifest)
+        found = [(kind, obj) for obj in objects if (kind := self._known.of(obj))]
+        if len(found) != 1:
+            kinds = ", ".join(kind.name for kind in self._known)
+            raise InputError(source, f"holds {len(found)} jobs, and must hold one, of the kinds {kinds}")
+        [(kind, job)] = found
+        require_kind(self._rig, kind.name)
+        if not dig(job, "metadata.name") and not dig(job, "metadata.generateName"):
+            raise InputError(source, f"the {kind.name} has no name; add one", field="metadata.name")
+        needed = [each for each in kind.prerequisites(job) if each not in self._provided]
+        self._provided += needed
+        self.apply_everywhere(source, [*needed, *(obj for obj in objects if obj is not job)])
+        job = _as_new(job)
+        job["metadata"].setdefault("namespace", self._rig.topology.namespace)
+        if queue:
+            ensure(job, "metadata.labels")[kueue.QUEUE_LABEL] = queue
+        elif queue is None and self._rig.topology.system != "none":
+            ensure(job, "metadata.labels").setdefault(kueue.QUEUE_LABEL, self._rig.topology.queue)
+        manager, *workers = self._clusters
+        try:
+            self._wait_until_dependencies_are_cached(kind, job)
+            created = manager.create(job)
+        except ApiError as error:
+            error.add_note(f"The manager refused the {kind.name} in {source}.")
+            raise
+        return Job(self._rig, kind, created, manager, workers)
+
+    def _wait_until_dependencies_are_cached(self, kind: JobKind, job: Obj) -> None:
+        """Kueue's webhook looks a runtime up in its cache, and refuses the job until that has caught up."""
+        __tracebackhide__ = True
+        manager = self._clusters[0]
+        if not self._rig.systems[manager.name].binary or not kind.needs:
+            return
+
+        def is_found() -> bool:
+            try:
+                manager.call("POST", kind.resource.path(namespace_of(job)), job, query={"dryRun": "All"})
+            except ApiError as error:
+                return (
+                    "runtime" not in error.message
+                    or "not found" not in error.message
+                    or not _resolves(kind, job, manager)
+                )
+            return True
+
+        self._rig.waiter.eventually(is_found, f"the manager's webhook to know the {kind.name}'s runtime")
+
+
+def require_kind(rig: Rig, name: str) -> None:
+    for system in rig.systems.values():
+        if reason := system.unavailable.get(name):
+            raise UnavailableError(f"{name} is not tested on {system}: {reason}")
+
+
+def _resolves(kind: JobKind, job: Obj, cluster: Cluster) -> bool:
+    try:
+        kind.components(job, cluster)
+    except MissingDependencyError:
+        return False
+    return True
+
+
+def _as_new(obj: Obj) -> Obj:
+    """Drop what `kubectl get -o yaml` adds, so that an exported object can be created again."""
+    served = ("uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink")
+    metadata = {
+        name: value for name, value in obj["metadata"].items() if name not in served and value is not None
+    }
+    return {**obj, "metadata": metadata}

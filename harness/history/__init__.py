@@ -1,0 +1,1 @@
+"""The record of one test, and the invariants that must hold over it."""

@@ -1,0 +1,72 @@
+"""One change to one object, as etcd committed it."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from harness.kube.conditions import describe_conditions
+from harness.kube.objects import Key, Obj, dig, is_terminating, key_of, name_of, namespace_of
+from harness.kube.resources import group_of
+
+_TELLING_FIELDS = (
+    "spec.suspend",
+    "spec.runPolicy.suspend",
+    "status.jobDeploymentStatus",
+    "status.jobStatus",
+    "status.state",
+    "status.active",
+    "status.clusterName",
+)
+
+
+class Slot(NamedTuple):
+    """Names one object within a fleet."""
+
+    cluster: str
+    group: str
+    kind: str
+    namespace: str
+    name: str
+
+
+def slot_of(cluster: str, obj: Obj) -> Slot:
+    return Slot(cluster, group_of(obj["apiVersion"]), obj["kind"], namespace_of(obj), name_of(obj))
+
+
+@dataclass(slots=True, kw_only=True)
+class Change:
+    time: float
+    cluster: str
+    revision: int
+    type: str
+    """ADDED, MODIFIED or DELETED."""
+    object: Obj
+    """After the change; for a deletion, as it last was. Do not edit it."""
+    previous: Obj | None = None
+    writer: str = ""
+    """The client that made it. Empty if it was the control plane itself, such as its garbage collector."""
+
+    @property
+    def deleted(self) -> bool:
+        return self.type == "DELETED"
+
+    @property
+    def key(self) -> Key:
+        return key_of(self.object)
+
+    @property
+    def slot(self) -> Slot:
+        return slot_of(self.cluster, self.object)
+
+    def __str__(self) -> str:
+        state = "" if self.deleted else f": {summary(self.object)}".rstrip(": ")
+        return f"{self.cluster}: {self.type} {self.key} by {self.writer or 'the control plane'}{state}"
+
+
+def summary(obj: Obj) -> str:
+    """The few facts about an object that usually explain a failure."""
+    facts = ["terminating"] if is_terminating(obj) else []
+    facts += [f"{path.rpartition('.')[2]}={value}" for path in _TELLING_FIELDS if (value := dig(obj, path))]
+    for counts in dig(obj, "status.jobsStatus") or dig(obj, "status.replicatedJobsStatus", []):
+        facts.append(f"{counts.get('name')}(active={counts.get('active')} ready={counts.get('ready')})")
+    facts += [f"check {each['name']}={each['state']}" for each in dig(obj, "status.admissionChecks", [])]
+    return " ".join(filter(None, [*facts, describe_conditions(obj)]))

@@ -1,0 +1,53 @@
+"""What an invariant is given, and what it gives back."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+
+from harness.history.changes import Change, Slot
+from harness.jobs.kind import JobKind
+from harness.jobs.registry import Kinds
+from harness.kube.objects import Obj, controller_of
+
+Latest = Mapping[Slot, Change]
+"""For each object that exists, the last change to it."""
+
+
+@dataclass(frozen=True)
+class Violation:
+    message: str
+    evidence: Sequence[Change]
+    """The few changes that prove it."""
+    _: KW_ONLY
+    may_clear: bool = False
+    """It is about the final state, so the fleet is first given time to settle."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Timeline:
+    changes: Sequence[Change]
+    """Every change on every cluster, causes before their effects."""
+    manager: str
+    workers: Sequence[str]
+    origin: str
+    kinds: Kinds
+
+    def replay(self) -> Iterator[tuple[Change, Latest]]:
+        """Each change, with the whole fleet as it stood just after it. The mapping is reused."""
+        latest: dict[Slot, Change] = {}
+        for change in self.changes:
+            if change.deleted:
+                latest.pop(change.slot, None)
+            else:
+                latest[change.slot] = change
+            yield change, latest
+
+    def final(self) -> Latest:
+        last = {change.slot: change for change in self.changes}
+        return {slot: change for slot, change in last.items() if not change.deleted}
+
+    def job_kind(self, obj: Obj) -> JobKind | None:
+        """The kind of a job that stands by itself. None for anything else, a job's children included."""
+        return None if self.kinds.of(controller_of(obj)) else self.kinds.of(obj)
+
+
+Invariant = Callable[[Timeline], Iterable[Violation]]

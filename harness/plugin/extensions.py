@@ -1,0 +1,24 @@
+"""How the plugin's other parts take part in a test that has a fleet."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING
+
+import pytest
+
+if TYPE_CHECKING:
+    from harness.fleet.fleet import Fleet
+    from harness.fleet.rig import Rig
+
+Extension = Callable[[pytest.Item, "Rig"], AbstractContextManager[object]]
+"""Entered before any controller starts, and left once the rig has closed. The first added is the outermost."""
+
+EXTENSIONS = pytest.StashKey[list[Extension]]()
+RIG = pytest.StashKey["Rig"]()
+FLEET = pytest.StashKey["Fleet"]()
+FAILED = pytest.StashKey[bool]()
+"""On an item, from its first failed phase on."""
+
+
+def add_extension(config: pytest.Config, extension: Extension) -> None:
+    config.stash.setdefault(EXTENSIONS, []).append(extension)

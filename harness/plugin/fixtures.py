@@ -1,0 +1,140 @@
+"""The `fleet` fixture, and the verdict that follows a test's body."""
+
+import hashlib
+import re
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pytest
+
+from harness.errors import HarnessError, InfrastructureError, UnavailableError
+from harness.plugin.extensions import EXTENSIONS, FAILED, FLEET, RIG
+from harness.plugin.options import SETTINGS
+
+if TYPE_CHECKING:
+    from harness.fleet.fleet import Fleet
+    from harness.fleet.lab import Lab
+
+_LAB = pytest.StashKey["Lab"]()
+
+
+@pytest.fixture
+def fleet(request: pytest.FixtureRequest) -> Iterator["Fleet"]:
+    """A real manager cluster and its workers, this test's alone, wired and Active."""
+    __tracebackhide__ = True
+    from harness.fleet.fleet import Fleet
+    from harness.fleet.rig import Rig
+    from harness.fleet.systems import describe
+    from harness.plugin.resolution import resolver
+
+    item, config = request.node, request.config
+    with _reported_plainly(), ExitStack() as extensions:
+        resolved, lab = resolver(config).of(item), lab_of(config)
+        seed = seed_of(config.stash[SETTINGS].seed, item.nodeid)
+        system = describe(resolved.systems) if resolved.topology.system != "none" else "no built-in system"
+        item.user_properties += [
+            ("fleet_system", system),
+            ("fleet_kubernetes", lab.binaries.kubernetes_version),
+            ("fleet_seed", config.stash[SETTINGS].seed),
+        ]
+        evidence = evidence_folder(lab.settings.artifacts, item.nodeid)
+        rig = item.stash[RIG] = Rig(
+            lab, resolved.topology, resolved.systems, test=item.nodeid, evidence=evidence
+        )
+        try:
+            for extension in config.stash.get(EXTENSIONS, []):
+                extensions.enter_context(extension(item, rig))
+            made = item.stash[FLEET] = Fleet(rig, resolver(config).kinds, seed)
+            made._start()
+            yield made
+        finally:
+            rig.close()
+            # pytest keeps every item until the run ends.
+            for key in (RIG, FLEET):
+                if key in item.stash:
+                    del item.stash[key]
+        if not item.stash.get(FAILED, False):
+            rig.alarm.check()
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    """A mistake in a marker or its topology is an error of collection, so it shows before anything boots."""
+    if "fleet" in metafunc.fixturenames and metafunc.definition.get_closest_marker("fleet"):
+        from harness.plugin.resolution import resolver
+
+        try:
+            resolver(metafunc.config).of(metafunc.definition)
+        except HarnessError as error:
+            raise pytest.Collector.CollectError(str(error)) from None
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item: pytest.Item) -> Generator[None, object, object]:
+    """What the fleet finds wrong is a failure of the test, and not an error of its teardown."""
+    __tracebackhide__ = True
+    try:
+        result = yield
+    except UnavailableError as reason:
+        raise pytest.skip.Exception(str(reason), _use_item_location=True) from None
+    except Exception as error:
+        if RIG in item.stash:
+            _add_likely_cause(item, error)
+        raise
+    if FLEET in item.stash:
+        with _reported_plainly():
+            item.stash[FLEET]._verify()
+    return result
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    report = yield
+    if report.failed or hasattr(report, "wasxfail"):
+        item.stash[FAILED] = True
+    return report
+
+
+def lab_of(config: pytest.Config) -> "Lab":
+    from harness.fleet.lab import Lab
+    from harness.planes.binaries import resolve_binaries
+
+    if _LAB not in config.stash:
+        settings, capture = config.stash[SETTINGS], config.pluginmanager.getplugin("capturemanager")
+        # So that a first download shows its progress.
+        with capture.global_and_fixture_disabled() if capture else nullcontext():
+            binaries = resolve_binaries(settings.kubernetes)
+        config.stash[_LAB] = Lab(settings, binaries)
+        config.add_cleanup(config.stash[_LAB].close)
+    return config.stash[_LAB]
+
+
+def seed_of(run_seed: int, test: str) -> int:
+    return int.from_bytes(hashlib.sha256(f"{run_seed} {test}".encode()).digest()[:4])
+
+
+def evidence_folder(artifacts: Path, test: str) -> Path:
+    readable = re.sub(r"[^A-Za-z0-9_]+", "-", test.rpartition("::")[2]).strip("-")[:90]
+    return artifacts / f"{readable}-{hashlib.sha256(test.encode()).hexdigest()[:6]}"
+
+
+def _add_likely_cause(item: pytest.Item, error: Exception) -> None:
+    try:
+        item.stash[RIG].alarm.check()
+    except InfrastructureError as death:
+        if not isinstance(error, InfrastructureError):
+            raise death from None
+    except HarnessError as cause:
+        error.add_note(f"\nMeanwhile, and probably the cause:\n{cause}")
+
+
+@contextmanager
+def _reported_plainly() -> Iterator[None]:
+    """These messages are complete, and the harness's own frames would only bury them."""
+    try:
+        yield
+    except UnavailableError as reason:
+        raise pytest.skip.Exception(str(reason), _use_item_location=True) from None
+    except HarnessError as error:
+        raise pytest.fail.Exception(str(error), pytrace=False) from None

@@ -1,0 +1,21 @@
+"""The pytest command line that runs the bundled suites."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from harness.locations import bundled_root
+
+
+def suite_arguments(arguments: Sequence[str]) -> list[str]:
+    """Test ids start with `suites/` wherever the suites are installed, so that they mean the same everywhere."""
+    root = bundled_root()
+    located = [str(root / each) if names_bundled_suite(each) else each for each in arguments]
+    # The suites may be installed where nothing can be written.
+    no_cache = [] if Path.cwd() == root else ["-p", "no:cacheprovider"]
+    own_config = ["-c", str(root / "suites" / "pytest.ini"), f"--rootdir={root}", f"--confcutdir={root}"]
+    return ["--fleet-suites", *own_config, *no_cache, *located]
+
+
+def names_bundled_suite(argument: str) -> bool:
+    path = Path(argument.partition("::")[0])
+    return path.parts[:1] == ("suites",) and (bundled_root() / path).exists()

@@ -1,0 +1,53 @@
+"""Saying what was tested."""
+
+from collections import Counter
+
+import pytest
+
+from harness.errors import HarnessError
+from harness.plugin.options import SETTINGS
+
+_REFERENCE_CAVEAT = (
+    "Results on the reference controllers are no evidence about Kueue; pass --kueue-binary for that."
+)
+
+
+class Reporting:
+    def __init__(self, config: pytest.Config) -> None:
+        self._config = config
+        self._tested: Counter[tuple[object, object]] = Counter()
+
+    def pytest_report_header(self) -> str:
+        from harness.planes.binaries import kubernetes_version
+
+        settings = self._config.stash[SETTINGS]
+        system = "reference controllers (not Kueue)"
+        if settings.kueue_binary or settings.topology != "default":
+            from harness.fleet.systems import describe
+            from harness.plugin.resolution import resolver
+
+            system = describe(resolver(self._config).default().systems)
+        try:
+            version = kubernetes_version(settings.kubernetes)
+        except HarnessError:
+            version = "unavailable"  # The first test that needs it says why.
+        how = f"{settings.backend} backend, {settings.isolation} isolation, seed {settings.seed}"
+        return f"fleet: {system}; Kubernetes {version}; {how}"
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        properties = dict(report.user_properties)
+        if report.when == "teardown" and "fleet_system" in properties:
+            self._tested[properties["fleet_system"], properties["fleet_kubernetes"]] += 1
+
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+        if not self._tested:
+            return
+        terminalreporter.section("what was tested")
+        for (system, kubernetes), count in self._tested.most_common():
+            tests = "1 test" if count == 1 else f"{count} tests"
+            terminalreporter.line(f"{tests}: {system}, on Kubernetes {kubernetes}")
+        if any("reference" in str(system) for system, _ in self._tested):
+            terminalreporter.line(_REFERENCE_CAVEAT)
+        terminalreporter.line(
+            f"Operators were stand-ins, and no pod ran. --fleet-seed={self._config.stash[SETTINGS].seed}"
+        )

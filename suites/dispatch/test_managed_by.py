@@ -1,0 +1,55 @@
+"""Only a job that is MultiKueue's to manage is dispatched."""
+
+import pytest
+
+from harness import ApiError, is_true, jobs
+
+from ..flavours import ray_state
+from ..support import QUEUE_LABEL, check, ever_had
+
+
+def wait_until_rejected(fleet, job):
+    def rejection():
+        checks = [check(change.object) for change in fleet.history.changes("Workload", cluster="manager")]
+        return next((each for each in checks if each.get("state") == "Rejected"), None)
+
+    assert "The owner is not managed by Kueue" in fleet.eventually(rejection)["message"]
+    fleet.eventually(lambda: job.workload["spec"]["active"] is False)
+
+
+def test_a_job_managed_by_its_own_operator_is_not_dispatched(fleet, kind):
+    # The webhook would hand a queued job over, and the field is immutable, so the label comes afterwards.
+    job = fleet.submit(kind.job(managedBy=kind.operator, suspend=True), queue="")
+    fleet.manager.wait(
+        kind.kind, job.name, lambda obj: is_true(obj, "Suspended") or ray_state(obj) == "Suspended"
+    )
+    job.patch({"metadata": {"labels": {QUEUE_LABEL: "user-queue"}}})
+
+    wait_until_rejected(fleet, job)
+    assert ever_had(fleet, job) == set()
+    assert job.on(fleet.manager)["spec"]["suspend"] is True
+
+
+def test_a_foreign_managed_by_is_refused_outright(fleet, kind):
+    with pytest.raises(ApiError, match="managedBy"):
+        fleet.submit(kind.job(managedBy="example.com/other"))
+
+    assert fleet.history.changes(kind.kind) == []
+
+
+@pytest.mark.parametrize("build", [jobs.job, jobs.jobset])
+def test_a_foreign_managed_by_is_not_dispatched(fleet, build):
+    job = fleet.submit(build("train", spec={"managedBy": "example.com/other"}))
+
+    wait_until_rejected(fleet, job)
+    assert job.on(fleet.manager)["spec"]["managedBy"] == "example.com/other"
+    assert {change.cluster for change in fleet.history.changes("Workload")} == {"manager"}
+    assert ever_had(fleet, job) == set()
+
+
+def test_a_job_with_no_queue_stays_where_it_was_created(fleet, kind):
+    job = fleet.submit(kind.job(), queue="")
+
+    fleet.eventually(lambda: job.is_running_on(fleet.manager))
+    assert fleet.history.changes("Workload") == []
+    assert ever_had(fleet, job) == set()

@@ -1,0 +1,106 @@
+"""The manager shows what the worker shows."""
+
+import pytest
+
+from harness import condition, dig, is_true, jobs
+
+from ..support import reason
+
+
+def wait_until_mirrored(fleet, job, worker, shows):
+    def mirrored():
+        local, remote = job.on(fleet.manager), job.on(worker)
+        assert shows(remote)
+        assert shows(local)
+        assert without_zeroes(local["status"]) == without_zeroes(remote["status"])
+
+    fleet.eventually(mirrored, what="the manager to show the worker's whole status")
+
+
+def without_zeroes(value):
+    """Kueue copies a status through Go's types, which add empty fields and drop others."""
+    if isinstance(value, dict):
+        fields = {name: without_zeroes(each) for name, each in value.items()}
+        return {name: each for name, each in fields.items() if each and each != "0"}
+    return [without_zeroes(each) for each in value] if isinstance(value, list) else value
+
+
+def test_each_status_change_is_mirrored(fleet, kind):
+    with fleet.stall("startup"):
+        job = fleet.submit(kind.job())
+        worker = job.wait_dispatched()
+        wait_until_mirrored(fleet, job, worker, kind.is_starting)
+        assert not is_true(job.workload, "PodsReady")
+
+    job.wait_running()
+    wait_until_mirrored(fleet, job, worker, lambda obj: not kind.is_starting(obj))
+    fleet.eventually(lambda: is_true(job.workload, "PodsReady"))
+
+    job.succeed()
+    finished = job.wait_finished()
+    last = [change.object for change in fleet.history.changes(kind.kind, cluster=worker.name)][-1]
+    assert without_zeroes(finished["status"]) == without_zeroes(last["status"])
+
+
+def test_a_rayjob_that_ray_has_not_started_yet_shows_as_pending(fleet):
+    with fleet.stall("submission"):
+        job = fleet.submit(jobs.rayjob("train"))
+        wait_until_mirrored(
+            fleet, job, job.wait_dispatched(), lambda obj: dig(obj, "status.jobStatus") == "PENDING"
+        )
+
+    job.wait_running()
+    assert job.on(fleet.manager)["status"]["jobStatus"] == "RUNNING"
+
+
+def test_success_is_mirrored(fleet, kind):
+    job = fleet.submit(kind.job())
+    job.wait_running()
+
+    job.succeed("accuracy 0.93")
+    job.wait_finished()
+
+    assert kind.has_succeeded(job.on(fleet.manager))
+    assert reason(job.workload, "Finished") == "Succeeded"
+    assert condition(job.workload, "Finished")["message"] == "accuracy 0.93"
+    fleet.eventually(lambda: not dig(job.workload, "metadata.finalizers"))
+
+
+def test_failure_is_mirrored_and_the_job_is_not_tried_elsewhere(fleet, kind):
+    job = fleet.submit(kind.job())
+    job.wait_running()
+
+    job.fail("CUDA out of memory")
+    job.wait_finished()
+    job.wait_withdrawn()
+
+    assert kind.has_failed(job.on(fleet.manager))
+    assert reason(job.workload, "Finished") == "Failed"
+    assert condition(job.workload, "Finished")["message"] == "CUDA out of memory"
+    assert len([change for change in fleet.history.changes(kind.kind) if change.type == "ADDED"]) == 2
+
+
+def test_each_job_gets_its_own_status(fleet, kind):
+    good, bad, ongoing = (fleet.submit(kind.job(name)) for name in ("good", "bad", "ongoing"))
+    ongoing.wait_running()
+
+    good.succeed()
+    bad.fail()
+
+    assert kind.has_succeeded(good.wait_finished())
+    assert kind.has_failed(bad.wait_finished())
+    assert ongoing.is_running_on(fleet.manager)
+
+
+@pytest.mark.parametrize(
+    ("build", "type"), [(jobs.job, "Complete"), (jobs.jobset, "Completed")], ids=["job", "jobset"]
+)
+def test_jobs_and_jobsets_are_mirrored_too(fleet, build, type):
+    job = fleet.submit(build("batch", pods=2))
+    worker = job.wait_running()
+    wait_until_mirrored(fleet, job, worker, bool)
+
+    job.succeed()
+
+    assert is_true(job.wait_finished(), type)
+    job.wait_withdrawn()
