@@ -1,3 +1,4 @@
-"""The `fleet` fixture comes from the installed plugin. The harness's own tests also run pytest inside pytest."""
+"""The `fleet` fixture comes from the installed plugin, so that the suites get it just as a user's tests do."""
 
-pytest_plugins = ["pytester"]
+# Inputs to the pytest runs that tests/ starts. Many of them fail on purpose.
+collect_ignore = ["tests/cases"]

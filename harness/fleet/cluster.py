@@ -57,9 +57,7 @@ class Cluster(Api):
                 group["coveredResources"].append(name)
                 for flavor in group["flavors"]:
                     flavor["resources"].append({"name": name, "nominalQuota": "0"})
-            next(each for each in group["flavors"][0]["resources"] if each["name"] == name)[
-                "nominalQuota"
-            ] = amount
+            next(each for each in group["flavors"][0]["resources"] if each["name"] == name)["nominalQuota"] = amount
         patched = self.patch(CLUSTER_QUEUE, CLUSTER_QUEUE_NAME, {"spec": {"resourceGroups": groups}})
 
         def observed() -> bool:
@@ -98,9 +96,7 @@ class Cluster(Api):
             found, f"{self.resource(kind).kind} {name} on {self.name} to {state}", timeout
         )
 
-    def wait_gone(
-        self, kind: Kind, name: str, namespace: str | None = None, *, timeout: float | None = None
-    ) -> None:
+    def wait_gone(self, kind: Kind, name: str, namespace: str | None = None, *, timeout: float | None = None) -> None:
         __tracebackhide__ = True
         what = f"{self.resource(kind).kind} {name} to be gone from {self.name}"
         self._rig.waiter.eventually(lambda: self.find(kind, name, namespace) is None, what, timeout)
@@ -115,9 +111,7 @@ class Cluster(Api):
     def start(self, factory: Factory, *, name: str | None = None) -> Controller:
         """Run one more Python reconciler here, until the test ends."""
         fields = {"factory": factory, **({"name": name} if name else {})}
-        return self._crew.add(
-            validated(ReconcilerSpec, fields, f"{self.name}.start()", Path.cwd()), self.name
-        )
+        return self._crew.add(validated(ReconcilerSpec, fields, f"{self.name}.start()", Path.cwd()), self.name)
 
     def __repr__(self) -> str:
         return f"<Cluster {self.name}>"

@@ -86,9 +86,7 @@ class Controller(ABC):
 
 
 class PythonController(Controller):
-    def __init__(
-        self, rig: Rig, name: str, cluster: str, factory: Factory, *, built_in: bool = False
-    ) -> None:
+    def __init__(self, rig: Rig, name: str, cluster: str, factory: Factory, *, built_in: bool = False) -> None:
         super().__init__(rig, name, [cluster])
         self._factory = factory
         self._surroundings = _Surroundings(rig, f"{name}@{cluster}", defers_watches=built_in)
@@ -107,9 +105,7 @@ class PythonController(Controller):
     def _webhooks(self, *, mutating: bool) -> list[Obj]:
         if not self._instance or not self._instance.webhooks:
             return []
-        self._server = self._server or WebhookServer(
-            self._rig.lab.loop, self._rig.lab.identity, lambda: self._instance
-        )
+        self._server = self._server or WebhookServer(self._rig.lab.loop, self._rig.lab.identity, lambda: self._instance)
         return self._server.entries(self._instance, mutating=mutating)
 
     def _launch(self) -> None:
@@ -120,9 +116,7 @@ class PythonController(Controller):
     def _wait_ready(self) -> None:
         instance = self._instance
         if instance and not instance.wait_synced(timeout=1.0):
-            self._rig.waiter.eventually(
-                lambda: instance.wait_synced(timeout=0.1), f"{self!r} to list what it watches"
-            )
+            self._rig.waiter.eventually(lambda: instance.wait_synced(timeout=0.1), f"{self!r} to list what it watches")
 
     def _halt(self) -> None:
         instance, self._instance = self._instance, None
@@ -160,9 +154,7 @@ class _Surroundings:
         return self.rig.switchboard.link(self.name, cluster).connection
 
     def cluster_at(self, server: str) -> str | None:
-        return next(
-            (link.cluster for link in self.rig.switchboard.links if link.connection.server == server), None
-        )
+        return next((link.cluster for link in self.rig.switchboard.links if link.connection.server == server), None)
 
     def catalog(self, cluster: str) -> Catalog | None:
         return self.rig.planes[cluster].catalog if cluster in self.rig.planes else None

@@ -56,9 +56,7 @@ class Crew:
         if system.binary:
             yield ExecutableController(rig, SYSTEM_NAME, [cluster], kueue_launch(rig, cluster))
         elif rig.topology.system != "none":
-            factory = partial(
-                reference_controllers, kinds=system.kinds, settings=_reference_settings(rig.topology)
-            )
+            factory = partial(reference_controllers, kinds=system.kinds, settings=_reference_settings(rig.topology))
             yield PythonController(rig, SYSTEM_NAME, cluster, factory, built_in=True)
         if rig.topology.operators:
             operators = partial(stand_in_operators, kinds=system.kinds, stage=rig.stage)
@@ -69,9 +67,7 @@ class Crew:
         if spec.factory:
             return [PythonController(rig, spec.name, cluster, spec.factory) for cluster in clusters]
         groups = [clusters] if spec.shared else [[cluster] for cluster in clusters]
-        return [
-            ExecutableController(rig, spec.name, each, executable_launch(rig, spec, each)) for each in groups
-        ]
+        return [ExecutableController(rig, spec.name, each, executable_launch(rig, spec, each)) for each in groups]
 
     def _bring_up(self, controllers: Sequence[Controller], clusters: Iterable[str]) -> None:
         for controller in controllers:

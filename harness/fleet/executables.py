@@ -65,11 +65,7 @@ class ExecutableController(Controller):
         inherited = {name: value for name, value in os.environ.items() if not _NOT_INHERITED.fullmatch(name)}
         ours = {"HOME": str(plan.folder), "TMPDIR": str(plan.folder), "KUBECONFIG": str(plan.kubeconfig)}
         self._process = process = self._rig.lab.workspace.spawn(
-            self._label,
-            plan.command,
-            log=self._log,
-            environment={**inherited, **ours, **plan.env},
-            cwd=plan.cwd,
+            self._label, plan.command, log=self._log, environment={**inherited, **ours, **plan.env}, cwd=plan.cwd
         )
         self._monitor = threading.Thread(
             target=self._watch, args=[process], name=f"mkharness {self._label}", daemon=True
@@ -81,9 +77,7 @@ class ExecutableController(Controller):
         if process is None:
             return
         try:
-            wait_until(
-                self._is_ready, f"{self._label} to be ready", [process], timeout=self._plan.ready_timeout
-            )
+            wait_until(self._is_ready, f"{self._label} to be ready", [process], timeout=self._plan.ready_timeout)
         except InfrastructureError as error:
             self._halt()
             raise FleetError(f"{error}\nIts whole log: {self._log}") from None

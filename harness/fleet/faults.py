@@ -63,9 +63,7 @@ class ActiveFault:
 
     def _inject(self) -> Injection:
         after, objects = self.fault.after, self._rig.history.objects().items()
-        already = after is not None and any(
-            after.holds_for(slot.cluster, obj, False) for slot, obj in objects
-        )
+        already = after is not None and any(after.holds_for(slot.cluster, obj, False) for slot, obj in objects)
         return self._rig.board.inject(self.fault, triggered=already)
 
     def _undo(self) -> None:

@@ -68,9 +68,7 @@ class Fleet:
         """Apply objects to every cluster."""
         self._submitter.apply_everywhere(*objects_in(manifest))
 
-    def eventually(
-        self, check: Callable[[], _T], *, what: str | None = None, timeout: float | None = None
-    ) -> _T:
+    def eventually(self, check: Callable[[], _T], *, what: str | None = None, timeout: float | None = None) -> _T:
         """Call `check` after each change until it passes, and return its result.
 
         It passes by returning something true or, if it is a `def` that returns no value, by not raising. Only
@@ -102,9 +100,7 @@ class Fleet:
         if isinstance(settings.get("cluster"), Cluster):
             settings["cluster"] = settings["cluster"].name
         fields = action.model_dump(exclude_unset=True) if isinstance(action, Fault) else {"action": action}
-        self._faults.append(
-            ActiveFault(self._rig, validated(Fault, fields | settings, "the fault", Path.cwd()))
-        )
+        self._faults.append(ActiveFault(self._rig, validated(Fault, fields | settings, "the fault", Path.cwd())))
         return self._faults[-1]
 
     def require(self, *features: str) -> None:

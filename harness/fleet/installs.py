@@ -65,9 +65,7 @@ def pointed_at(configuration: Obj, url: str, ca_bundle: str) -> Obj:
     """The webhook configuration with each webhook sent to the same path at `url`."""
 
     def pointed(webhook: Obj) -> Obj:
-        path = (
-            dig(webhook, "clientConfig.service.path") or urlsplit(dig(webhook, "clientConfig.url", "")).path
-        )
+        path = dig(webhook, "clientConfig.service.path") or urlsplit(dig(webhook, "clientConfig.url", "")).path
         return {**webhook, "clientConfig": {"url": url + path, "caBundle": ca_bundle}}
 
     return {**configuration, "webhooks": [pointed(each) for each in configuration.get("webhooks") or []]}

@@ -13,9 +13,7 @@ from harness.operators.stage import Ending, Result
 
 
 class Job:
-    def __init__(
-        self, rig: Rig, kind: JobKind, created: Obj, manager: Cluster, workers: Sequence[Cluster]
-    ) -> None:
+    def __init__(self, rig: Rig, kind: JobKind, created: Obj, manager: Cluster, workers: Sequence[Cluster]) -> None:
         self.kind = kind.name
         self.name = name_of(created)
         self.namespace = namespace_of(created)
@@ -58,9 +56,9 @@ class Job:
             shown = local and self._kind.is_running(local) and not self._kind.is_suspended(local)
             return [worker for worker in self._chosen(workload) if shown and self._is_at_work(worker)]
 
-        return self._rig.waiter.eventually(
-            running, f"{self} to run on a worker, and the manager to show it", timeout
-        )[0]
+        return self._rig.waiter.eventually(running, f"{self} to run on a worker, and the manager to show it", timeout)[
+            0
+        ]
 
     def wait_dispatched(self, *, timeout: float | None = None) -> Cluster:
         """The worker that has been chosen, once the job's copy is there, whether or not it has started."""
@@ -77,15 +75,9 @@ class Job:
 
         def finished() -> Obj:
             local = self._latest(self._manager)
-            return (
-                local
-                if local and self._kind.outcome(local) and is_true(self._latest_workload(), "Finished")
-                else {}
-            )
+            return local if local and self._kind.outcome(local) and is_true(self._latest_workload(), "Finished") else {}
 
-        return clone(
-            self._rig.waiter.eventually(finished, f"the manager to show that {self} has finished", timeout)
-        )
+        return clone(self._rig.waiter.eventually(finished, f"the manager to show that {self} has finished", timeout))
 
     def wait_withdrawn(self, *, timeout: float | None = None) -> None:
         """Until no worker has a copy of the job or of its Workload."""
@@ -96,9 +88,7 @@ class Job:
             workloads = [each._latest(kueue.WORKLOAD, name, self.namespace) for each in self._workers]
             return not any(workloads) and not any(map(self._copy_on, self._workers))
 
-        self._rig.waiter.eventually(
-            withdrawn, f"{self} and its Workload to be gone from every worker", timeout
-        )
+        self._rig.waiter.eventually(withdrawn, f"{self} and its Workload to be gone from every worker", timeout)
 
     # Directing
 

@@ -72,12 +72,7 @@ def preflight(binary: Path, config: Obj, config_source: str) -> str:
         command = [str(binary), f"--config={path}", f"--kubeconfig={folder / 'none'}"]
         try:
             answer = subprocess.run(
-                command,
-                env={"HOME": name},
-                cwd=folder,
-                input=b"",
-                capture_output=True,
-                timeout=_PREFLIGHT_TIMEOUT,
+                command, env={"HOME": name}, cwd=folder, input=b"", capture_output=True, timeout=_PREFLIGHT_TIMEOUT
             )
             output = (answer.stderr + answer.stdout).decode(errors="replace")
         except OSError as error:
@@ -90,8 +85,7 @@ def preflight(binary: Path, config: Obj, config_source: str) -> str:
         return version[1]
     if refusal := re.search(r'"logger":"setup".*"error":("(?:[^"\\]|\\.)*")', output):
         raise InputError(
-            config_source,
-            f"{binary.name} refuses it: {orjson.loads(refusal[1])}. Correct or remove that field.",
+            config_source, f"{binary.name} refuses it: {orjson.loads(refusal[1])}. Correct or remove that field."
         )
     said = f" It said: {output.strip()[:300]}" if output.strip() else ""
     raise InputError(binary, f"is not the Kueue manager; give the program built from cmd/kueue.{said}")

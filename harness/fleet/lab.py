@@ -51,9 +51,7 @@ class Lab:
     def webhook_pki(self) -> tuple[Authority, Certificate]:
         """For executables. Kueue is handed this authority's key, so it is not the one that guards etcd."""
         authority = Authority("kueue-ca", use_rsa=True)
-        return authority, authority.issue(
-            self.workspace.folder / "webhook-tls", f"{SERVICE}.{SYSTEM_NAMESPACE}.svc"
-        )
+        return authority, authority.issue(self.workspace.folder / "webhook-tls", f"{SERVICE}.{SYSTEM_NAMESPACE}.svc")
 
     def acquire(self, systems: Sequence[System]) -> list[Plane]:
         planes = self.pool.acquire([self._blueprint(system) for system in systems])

@@ -20,9 +20,7 @@ def last_seen(rig: "Rig") -> str:
     for cluster in rig.planes:
         telling = [obj for slot, obj in objects.items() if slot.cluster == cluster and _is_telling(obj)]
         lines.append(f"  {cluster}:" + ("" if telling else " no jobs"))
-        lines += [
-            f"    {key_of(obj)}  {summary(obj)}{_why_waiting(obj)}" for obj in telling[-_MOST_PER_CLUSTER:]
-        ]
+        lines += [f"    {key_of(obj)}  {summary(obj)}{_why_waiting(obj)}" for obj in telling[-_MOST_PER_CLUSTER:]]
         if len(telling) > _MOST_PER_CLUSTER:
             lines.append(f"    ... and {len(telling) - _MOST_PER_CLUSTER} older objects")
     if retrying := [line for source in rig.retrying for line in source()]:

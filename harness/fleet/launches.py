@@ -29,23 +29,16 @@ def kueue_launch(rig: Rig, cluster: str) -> Launch:
     folder, certificate = _folder(rig, f"{SYSTEM_NAME}@{cluster}")
     (certificate.folder / "ca.key").write_bytes(rig.lab.webhook_pki[0].key_pem)
     config = confined(
-        system.config,
-        webhook_port=webhook_port.number,
-        health_port=health_port.number,
-        certificates=certificate.folder,
+        system.config, webhook_port=webhook_port.number, health_port=health_port.number, certificates=certificate.folder
     )
     (folder / "config.json").write_bytes(orjson.dumps(config))
     secret = {
         "apiVersion": "v1",
         "kind": "Secret",
         "metadata": {"name": CERTIFICATE_SECRET, "namespace": SYSTEM_NAMESPACE},
-        "data": {
-            path.name: base64.b64encode(path.read_bytes()).decode() for path in certificate.folder.iterdir()
-        },
+        "data": {path.name: base64.b64encode(path.read_bytes()).decode() for path in certificate.folder.iterdir()},
     }
-    webhooks = [
-        pointed_at(each, webhook_port.url, certificate.ca_bundle) for each in system.webhook_configurations
-    ]
+    webhooks = [pointed_at(each, webhook_port.url, certificate.ca_bundle) for each in system.webhook_configurations]
     kubeconfig = rig.kubeconfig(f"{SYSTEM_NAME}@{cluster}", cluster)
     return Launch(
         command=[
@@ -69,11 +62,7 @@ def executable_launch(rig: Rig, spec: ReconcilerSpec, clusters: Sequence[str]) -
     folder, certificate = _folder(rig, f"{spec.name}@{home}")
     ports = {name: _port(rig) for name in clusters}
     served: list[dict[str, Any]] = [
-        {
-            "name": name,
-            "kubeconfig": rig.kubeconfig(f"{spec.name}@{name}", name),
-            "webhook_port": ports[name].number,
-        }
+        {"name": name, "kubeconfig": rig.kubeconfig(f"{spec.name}@{name}", name), "webhook_port": ports[name].number}
         for name in clusters
     ]
 
@@ -102,9 +91,7 @@ def executable_launch(rig: Rig, spec: ReconcilerSpec, clusters: Sequence[str]) -
         try:
             return templates.from_string(text).render(variables)
         except jinja2.TemplateError as error:
-            raise InputError(
-                source, f"{error}; a template can use {', '.join(variables)}", field=field
-            ) from None
+            raise InputError(source, f"{error}; a template can use {', '.join(variables)}", field=field) from None
 
     if spec.config:
         text = read_bytes(spec.config).decode("utf-8-sig", errors="surrogateescape")

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from harness.fleet.schema import ExistingPath, Importable, Name, Section, Seconds, Text
+from harness.fleet.schema import ExistingPath, Importable, Name, Seconds, Section, Text
 
 _EXECUTABLE_FIELDS = ("env", "config", "ready", "webhooks", "shared")
 
@@ -44,11 +44,7 @@ class ReconcilerSpec(Section):
         if not isinstance(value, dict):
             value = {"factory": value}
         factory = value.get("factory")
-        own = (
-            factory
-            if isinstance(factory, str)
-            else getattr(getattr(factory, "func", factory), "__name__", "")
-        )
+        own = factory if isinstance(factory, str) else getattr(getattr(factory, "func", factory), "__name__", "")
         default_name = re.sub("[^a-z0-9]+", "-", re.split("[:.]", own)[-1].lower())[:40].strip("-")
         defaults = {"name": default_name} if default_name else {}
         return {**defaults, "folder": (info.context or {}).get("folder", Path.cwd()), **value}
@@ -61,9 +57,7 @@ class ReconcilerSpec(Section):
     @model_validator(mode="after")
     def _check(self) -> Self:
         if (self.factory is None) == (self.command is None):
-            raise ValueError(
-                "give either `factory`, for a Python reconciler, or `command`, for an executable"
-            )
+            raise ValueError("give either `factory`, for a Python reconciler, or `command`, for an executable")
         if self.factory and (misplaced := self.model_fields_set.intersection(_EXECUTABLE_FIELDS)):
             raise ValueError(f"`{min(misplaced)}` is for an executable; remove it, or use `command`")
         return self

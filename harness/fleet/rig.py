@@ -29,9 +29,7 @@ from harness.operators.stage import Stage
 class Rig:
     """Nothing runs on it until a `Fleet` is started on it."""
 
-    def __init__(
-        self, lab: Lab, topology: Topology, systems: dict[str, System], *, test: str, evidence: Path
-    ) -> None:
+    def __init__(self, lab: Lab, topology: Topology, systems: dict[str, System], *, test: str, evidence: Path) -> None:
         self.lab = lab
         self.topology = topology
         self.systems = systems

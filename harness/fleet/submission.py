@@ -110,7 +110,5 @@ def _resolves(kind: JobKind, job: Obj, cluster: Cluster) -> bool:
 def _as_new(obj: Obj) -> Obj:
     """Drop what `kubectl get -o yaml` adds, so that an exported object can be created again."""
     served = ("uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink")
-    metadata = {
-        name: value for name, value in obj["metadata"].items() if name not in served and value is not None
-    }
+    metadata = {name: value for name, value in obj["metadata"].items() if name not in served and value is not None}
     return {**obj, "metadata": metadata}

@@ -67,16 +67,12 @@ class Systems:
         known = [kind.name for kind in self.kinds]
         if unknown := set(topology.kinds or ()) - set(known):
             raise InputError(
-                "the topology",
-                f"{min(unknown)!r} is not a job kind; choose from {', '.join(known)}",
-                field="kinds",
+                "the topology", f"{min(unknown)!r} is not a job kind; choose from {', '.join(known)}", field="kinds"
             )
         listed = [kind for kind in self.kinds if topology.kinds is None or kind.name in topology.kinds]
         children = {resource for kind in listed for resource in kind.needs}
         wanted = [kind for kind in self.kinds if kind in listed or kind.resource in children]
-        unavailable = {
-            kind.name: "the topology's `kinds` leaves it out" for kind in self.kinds if kind not in wanted
-        }
+        unavailable = {kind.name: "the topology's `kinds` leaves it out" for kind in self.kinds if kind not in wanted}
         if binary is None or topology.system == "none":
             sources = (clusters_folder() / "crds", *manifests, *topology.crds)
             crds = self._install(sources).crds
@@ -127,14 +123,10 @@ def describe(systems: dict[str, System]) -> str:
 def _check_install(install: Install, required: list[JobKind]) -> None:
     option = "--fleet-manifests"
     if missing := _missing_crds(install, list(_KUEUE_RESOURCES)):
-        raise InputError(
-            option, f"there is no CRD {missing}; add the install manifest of the binary's Kueue release"
-        )
+        raise InputError(option, f"there is no CRD {missing}; add the install manifest of the binary's Kueue release")
     for name in _KUEUE_WEBHOOKS:
         if name not in install.webhook_configurations:
-            raise InputError(
-                option, f"there is no {name}; add Kueue's whole install manifest, not just its CRDs"
-            )
+            raise InputError(option, f"there is no {name}; add Kueue's whole install manifest, not just its CRDs")
     for kind in required:
         if kind.kueue_framework and (missing := _missing_crds(install, [kind.resource, *kind.needs])):
             raise InputError(

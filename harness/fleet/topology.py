@@ -8,7 +8,7 @@ from pydantic import Field, field_validator, model_validator
 
 from harness.errors import InputError
 from harness.fleet.reconciler_spec import ReconcilerSpec
-from harness.fleet.schema import ExistingPath, Importable, Name, Quota, Section, Seconds
+from harness.fleet.schema import ExistingPath, Importable, Name, Quota, Seconds, Section
 from harness.fleet.validation import validated
 from harness.kube import kueue
 from harness.kube.manifests import read_mapping
@@ -72,9 +72,7 @@ class Topology(Section):
     @classmethod
     def _known_version(cls, version: int) -> int:
         if version != FORMAT_VERSION:
-            raise ValueError(
-                f"this release reads format {FORMAT_VERSION}, not {version}; upgrade multikueue-harness"
-            )
+            raise ValueError(f"this release reads format {FORMAT_VERSION}, not {version}; upgrade multikueue-harness")
         return version
 
     @field_validator("manager", mode="before")
@@ -110,15 +108,11 @@ class Topology(Section):
         running += [(OPERATORS_NAME, name) for name in clusters if self.operators]
         running += [(each.name, name) for each in self.reconcilers for name in self.clusters_for(each)]
         if twice := [each for each in running if running.count(each) > 1 or each[0] == "test"]:
-            raise ValueError(
-                f"reconcilers: the name {twice[0][0]!r} is taken on {twice[0][1]}; set another `name`"
-            )
+            raise ValueError(f"reconcilers: the name {twice[0][0]!r} is taken on {twice[0][1]}; set another `name`")
         return self
 
 
-def load_topology(
-    reference: str | Path, overrides: Mapping[str, Any], *, folders: list[Path], source: str
-) -> Topology:
+def load_topology(reference: str | Path, overrides: Mapping[str, Any], *, folders: list[Path], source: str) -> Topology:
     """A file by name or path, under a marker's overrides. `folders` are searched in order; `source` made the request."""
     path = _find(reference, folders, source)
     base = validated(Topology, read_mapping(path), path, path.parent)

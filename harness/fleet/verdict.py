@@ -16,9 +16,7 @@ def check_invariants(rig: Rig, kinds: Kinds, *, can_settle: bool) -> None:
     """`can_settle` is false when a controller is down, so that nothing can be expected to be cleaned up."""
     __tracebackhide__ = True
     topology, skipped = rig.topology, rig.topology.skip_invariants
-    invariants = [
-        each for each in (*BUILT_IN, *topology.invariants) if not {SKIP_ALL, name_of(each)} & {*skipped}
-    ]
+    invariants = [each for each in (*BUILT_IN, *topology.invariants) if not {SKIP_ALL, name_of(each)} & {*skipped}]
     configured = dig(rig.systems[topology.manager.name].config, "multiKueue.origin", DEFAULT_ORIGIN)
     found: list[tuple[Invariant, Violation]] = []
 
@@ -44,9 +42,7 @@ def check_invariants(rig: Rig, kinds: Kinds, *, can_settle: bool) -> None:
         invariant, violation = found[0]
         proof = [f"  {change.time - rig.history.started:7.3f} s  {change}" for change in violation.evidence]
         headline = f"invariant {name_of(invariant)} is broken: {violation.message}"
-        raise FleetError(
-            "\n".join([headline, *proof, *([f"... and {len(found) - 1} more"] if found[1:] else [])])
-        )
+        raise FleetError("\n".join([headline, *proof, *([f"... and {len(found) - 1} more"] if found[1:] else [])]))
 
 
 def check_skipped_names(topology: Topology, source: str) -> None:

@@ -42,9 +42,7 @@ class Waiter:
         self._catch_up = catch_up
         self._last_seen = last_seen
 
-    def eventually(
-        self, check: Callable[[], _T], what: str | None = None, timeout: float | None = None
-    ) -> _T:
+    def eventually(self, check: Callable[[], _T], what: str | None = None, timeout: float | None = None) -> _T:
         __tracebackhide__ = True
         timeout = self._timeout if timeout is None else timeout
         try:

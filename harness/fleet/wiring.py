@@ -22,16 +22,12 @@ _MANAGER_QUOTA = (("cpu", "20000"), ("memory", "80Ti"), ("gpu", "1280"), ("ephem
 def wiring(rig: Rig, cluster: ClusterSpec) -> Iterator[Obj]:
     """Each object comes after those that it refers to, so that its controller has to look at it only once."""
     is_manager = cluster is rig.topology.manager
-    quota = resource_amounts(dict(_MANAGER_QUOTA if is_manager else _WORKER_QUOTA)) | resource_amounts(
-        cluster.quota
-    )
+    quota = resource_amounts(dict(_MANAGER_QUOTA if is_manager else _WORKER_QUOTA)) | resource_amounts(cluster.quota)
     resources = [{"name": name, "nominalQuota": amount} for name, amount in quota.items()]
     queue: Obj = {
         "namespaceSelector": {},
         "preemption": {"withinClusterQueue": "LowerPriority"},
-        "resourceGroups": [
-            {"coveredResources": list(quota), "flavors": [{"name": FLAVOR, "resources": resources}]}
-        ],
+        "resourceGroups": [{"coveredResources": list(quota), "flavors": [{"name": FLAVOR, "resources": resources}]}],
     }
     if is_manager:
         yield from _multikueue(rig)

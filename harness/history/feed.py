@@ -24,9 +24,7 @@ _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 
 class Feed:
-    def __init__(
-        self, cluster: str, plane: Plane, loop: LoopThread, record: Callable[[Change], None]
-    ) -> None:
+    def __init__(self, cluster: str, plane: Plane, loop: LoopThread, record: Callable[[Change], None]) -> None:
         self._cluster = cluster
         self._plane = plane
         self._loop = loop
@@ -45,9 +43,7 @@ class Feed:
             return
         target = self._plane.etcd.revision()
         with self._progress:
-            if not self._progress.wait_for(
-                lambda: self._ended or self._revision >= target, _CATCH_UP_TIMEOUT
-            ):
+            if not self._progress.wait_for(lambda: self._ended or self._revision >= target, _CATCH_UP_TIMEOUT):
                 raise InfrastructureError(f"the record of {self._cluster} has stopped following its etcd")
 
     def on_first_object(self, resource: Resource, start: Callable[[int], None]) -> bool:
@@ -64,9 +60,7 @@ class Feed:
 
     async def _follow(self) -> None:
         wire: Wire | None = None
-        request = {
-            "create_request": {**registry_range(), "start_revision": self._revision + 1, "prev_kv": True}
-        }
+        request = {"create_request": {**registry_range(), "start_revision": self._revision + 1, "prev_kv": True}}
         try:
             wire = await dial(self._plane.etcd_port.number, self._plane.client_tls)
             wire.send(Head(b"POST", b"/v3/watch", headers=[(b"Host", b"etcd")]), orjson.dumps(request))
@@ -96,9 +90,7 @@ class Feed:
         if obj and obj["metadata"].get("name"):
             type = "DELETED" if deleted else "MODIFIED" if previous else "ADDED"
             now, cluster = time.monotonic(), self._cluster
-            self._record(
-                Change(time=now, cluster=cluster, revision=revision, type=type, object=obj, previous=previous)
-            )
+            self._record(Change(time=now, cluster=cluster, revision=revision, type=type, object=obj, previous=previous))
         with self._progress:
             if obj:
                 self._seen.add(kind := (group_of(obj["apiVersion"]), obj["kind"]))

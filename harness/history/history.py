@@ -30,9 +30,7 @@ class History:
         self._catch_up()
         return in_causal_order(self._recorded)
 
-    def changes(
-        self, kind: str | None = None, name: str | None = None, *, cluster: str | None = None
-    ) -> list[Change]:
+    def changes(self, kind: str | None = None, name: str | None = None, *, cluster: str | None = None) -> list[Change]:
         changes = self._select(Change, cluster=cluster)
         return [each for each in changes if kind in (None, each.key.kind) and name in (None, each.key.name)]
 
@@ -50,9 +48,7 @@ class History:
     def _select(self, type: type[_E], **fields: object) -> list[_E]:
         wanted = {name: value for name, value in fields.items() if value is not None}
         events = [each for each in self.events() if isinstance(each, type)]
-        return [
-            each for each in events if all(getattr(each, name) == value for name, value in wanted.items())
-        ]
+        return [each for each in events if all(getattr(each, name) == value for name, value in wanted.items())]
 
     # The rest is for the harness.
 

@@ -37,9 +37,7 @@ class BatchJob(JobKind):
     def components(self, job: Obj, cluster: Reader) -> list[Component]:
         template = clone(job["spec"]["template"])
         _drop_generated_labels(template)
-        return [
-            Component("main", parallel_pods(job["spec"]), template, {"podIndexLabel": COMPLETION_INDEX_LABEL})
-        ]
+        return [Component("main", parallel_pods(job["spec"]), template, {"podIndexLabel": COMPLETION_INDEX_LABEL})]
 
     def templates(self, job: Obj) -> Mapping[str, Obj]:
         return {"main": job["spec"]["template"]}

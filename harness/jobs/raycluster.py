@@ -15,11 +15,7 @@ _MOST_GROUPS = 17
 
 
 def raycluster(
-    name: str,
-    *,
-    workers: Mapping[str, int] | None = None,
-    requests: Requests | None = None,
-    spec: Obj | None = None,
+    name: str, *, workers: Mapping[str, int] | None = None, requests: Requests | None = None, spec: Obj | None = None
 ) -> Obj:
     """A RayCluster. `workers` maps each group to its replicas; `requests` is per worker pod."""
     return manifest(RAYCLUSTER, name, cluster_spec(workers, requests), spec)
@@ -58,10 +54,7 @@ def worker_counts(spec: Obj) -> dict[str, int]:
 def cluster_components(owner: Obj, spec: Obj) -> list[Component]:
     templates, counts = clone(cluster_templates(spec)), {"head": 1, **worker_counts(spec)}
     containers = templates["head"]["spec"]["containers"]
-    if (
-        "gcsFaultToleranceOptions" in spec
-        or annotations_of(owner).get("ray.io/ft-enabled", "").lower() == "true"
-    ):
+    if "gcsFaultToleranceOptions" in spec or annotations_of(owner).get("ray.io/ft-enabled", "").lower() == "true":
         # The Job that cleans up Redis later runs in the head's share.
         requests = ensure(containers[0], "resources.requests")
         cleanup = parse_amounts({"cpu": "200m", "memory": "256Mi"})

@@ -24,11 +24,7 @@ RAYJOB = Resource("ray.io/v1", "RayJob", "rayjobs")
 
 
 def rayjob(
-    name: str,
-    *,
-    workers: Mapping[str, int] | None = None,
-    requests: Requests | None = None,
-    spec: Obj | None = None,
+    name: str, *, workers: Mapping[str, int] | None = None, requests: Requests | None = None, spec: Obj | None = None
 ) -> Obj:
     """A RayJob. `workers` maps each group to its replicas; `requests` is per worker pod.
 

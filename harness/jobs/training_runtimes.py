@@ -15,9 +15,7 @@ _SINGLE_REPLICA_STEPS = ("trainer", "dataset-initializer", "model-initializer")
 
 def runtime_of(job: Obj, cluster: Reader) -> Obj:
     reference = job["spec"]["runtimeRef"]
-    resource = (
-        TRAINING_RUNTIME if reference.get("kind") == TRAINING_RUNTIME.kind else CLUSTER_TRAINING_RUNTIME
-    )
+    resource = TRAINING_RUNTIME if reference.get("kind") == TRAINING_RUNTIME.kind else CLUSTER_TRAINING_RUNTIME
     runtime = cluster.find(resource, reference["name"], namespace_of(job))
     if runtime is None:
         raise MissingDependencyError(f"runtime '{reference['name']}' not found (a {resource.kind})")
@@ -27,9 +25,7 @@ def runtime_of(job: Obj, cluster: Reader) -> Obj:
 def render_jobset_spec(job: Obj, runtime: Obj) -> Obj:
     spec: Obj = clone(dig(runtime, "spec.template.spec", {}))
     for patch in dig(job, "spec.runtimePatches", []):
-        patched = {
-            each["name"]: each for each in dig(patch, "trainingRuntimeSpec.template.spec.replicatedJobs", [])
-        }
+        patched = {each["name"]: each for each in dig(patch, "trainingRuntimeSpec.template.spec.replicatedJobs", [])}
         spec["replicatedJobs"] = [
             _strategic_merge(entry, clone(patched.get(entry["name"], {}))) for entry in spec["replicatedJobs"]
         ]
@@ -63,9 +59,7 @@ def _override_node(containers: list[Obj], trainer: Obj) -> None:
     for container in containers:
         if container["name"] != "node":
             continue
-        container.update(
-            {field: trainer[field] for field in ("image", "command", "args") if field in trainer}
-        )
+        container.update({field: trainer[field] for field in ("image", "command", "args") if field in trainer})
         if trainer.get("env"):
             container["env"] = _strategic_merge(container.get("env", []), clone(trainer["env"]))
         if "resourcesPerNode" in trainer:
@@ -77,8 +71,6 @@ def _strategic_merge(base: Any, patch: Any) -> Any:
     if isinstance(base, dict) and isinstance(patch, dict):
         return base | {field: _strategic_merge(base.get(field), value) for field, value in patch.items()}
     if isinstance(base, list) and isinstance(patch, list) and all(dig(each, "name") for each in base + patch):
-        by_name = _strategic_merge(
-            {each["name"]: each for each in base}, {each["name"]: each for each in patch}
-        )
+        by_name = _strategic_merge({each["name"]: each for each in base}, {each["name"]: each for each in patch})
         return list(by_name.values())
     return patch

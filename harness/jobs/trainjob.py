@@ -34,10 +34,7 @@ def training_runtime(
     """A ClusterTrainingRuntime, or a TrainingRuntime. `initializer` adds a dataset initializer's pod."""
 
     def step(job_name: str, ancestor: str, asks: Requests | None) -> Obj:
-        template = {
-            "metadata": {"labels": {STEP_LABEL: ancestor}},
-            "spec": {"template": pod_template(job_name, asks)},
-        }
+        template = {"metadata": {"labels": {STEP_LABEL: ancestor}}, "spec": {"template": pod_template(job_name, asks)}}
         return {"name": job_name, "template": template}
 
     steps = [] if initializer is None else [step("dataset-initializer", "dataset-initializer", initializer)]
@@ -84,11 +81,7 @@ class TrainJob(JobKind):
         return replicated_components(render_jobset_spec(job, runtime_of(job, cluster)))
 
     def prerequisites(self, job: Obj) -> list[Obj]:
-        return (
-            [training_runtime(_BUILT_IN_RUNTIME)]
-            if dig(job, "spec.runtimeRef.name") == _BUILT_IN_RUNTIME
-            else []
-        )
+        return [training_runtime(_BUILT_IN_RUNTIME)] if dig(job, "spec.runtimeRef.name") == _BUILT_IN_RUNTIME else []
 
     def is_active(self, job: Obj) -> bool:
         return any_active(dig(job, "status.jobsStatus", []))

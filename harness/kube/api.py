@@ -159,9 +159,7 @@ class Api:
         if self._closed:
             raise ClientClosedError(f"{method} {url}: this client has been closed")
 
-    def _write(
-        self, method: str, obj: Obj, *, named: bool = True, subresource: str = "", **options: Any
-    ) -> Obj:
+    def _write(self, method: str, obj: Obj, *, named: bool = True, subresource: str = "", **options: Any) -> Obj:
         resource = self.resource(obj["kind"], obj["apiVersion"])
         namespace = dig(obj, "metadata.namespace") or self.namespace
         path = resource.path(namespace, name_of(obj) if named else "", subresource)

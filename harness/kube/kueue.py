@@ -19,9 +19,7 @@ RESOURCE_FLAVOR = Resource(API_VERSION, "ResourceFlavor", "resourceflavors", nam
 ADMISSION_CHECK = Resource(API_VERSION, "AdmissionCheck", "admissionchecks", namespaced=False)
 MULTIKUEUE_CONFIG = Resource(API_VERSION, "MultiKueueConfig", "multikueueconfigs", namespaced=False)
 MULTIKUEUE_CLUSTER = Resource(API_VERSION, "MultiKueueCluster", "multikueueclusters", namespaced=False)
-WORKLOAD_PRIORITY_CLASS = Resource(
-    API_VERSION, "WorkloadPriorityClass", "workloadpriorityclasses", namespaced=False
-)
+WORKLOAD_PRIORITY_CLASS = Resource(API_VERSION, "WorkloadPriorityClass", "workloadpriorityclasses", namespaced=False)
 
 MULTIKUEUE = f"{GROUP}/multikueue"
 QUEUE_LABEL = f"{GROUP}/queue-name"
@@ -82,7 +80,5 @@ def usage_of(workloads: Iterable[Obj]) -> Usage:
 def charged_to(cluster_queue: str, workloads: Iterable[Obj]) -> list[Obj]:
     """Those of the Workloads that hold quota in this ClusterQueue."""
     return [
-        each
-        for each in workloads
-        if dig(each, "status.admission.clusterQueue") == cluster_queue and holds_quota(each)
+        each for each in workloads if dig(each, "status.admission.clusterQueue") == cluster_queue and holds_quota(each)
     ]

@@ -24,9 +24,7 @@ class _Loader(yaml.CSafeLoader):
         for key, _ in node.value:
             if isinstance(key, yaml.ScalarNode) and key.tag != f"{_YAML_TAG}merge":
                 if key.value in seen:
-                    problem = (
-                        f"the key {key.value!r} appears twice; remove one, or start a new document with ---"
-                    )
+                    problem = f"the key {key.value!r} appears twice; remove one, or start a new document with ---"
                     raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
                 seen.add(key.value)
                 key.tag = f"{_YAML_TAG}str"

@@ -17,6 +17,8 @@ _NANO = 10**9
 
 def parse_quantity(quantity: Quantity) -> Fraction:
     """The exact value. Like Kubernetes, it rounds anything finer than a billionth away from zero."""
+    if isinstance(quantity, str) and quantity.isascii() and quantity.isdecimal() and len(quantity) <= 40:
+        return Fraction(int(quantity))
     match = _SPELLING.fullmatch(str(quantity).strip())
     if match is None:
         raise ValueError(f"{quantity!r} is not a quantity; write it like 2, 500m, 1.5Gi or 1e3")

@@ -1,5 +1,6 @@
 """The official client, set up so that it neither retries, uses a proxy, nor touches global defaults."""
 
+import ssl
 from collections.abc import Callable
 from typing import Any
 
@@ -34,9 +35,11 @@ def new_api_client(connection: Connection, guard: Guard) -> ApiClient:
         # Empty, not None, which would read HTTPS_PROXY and apply it even to loopback.
         proxy="",
         no_proxy="",
-        connection_pool_maxsize=32,
     )
     client = ApiClient(configuration)
-    settings = client.rest_client.pool_manager.connection_pool_kw
-    client.rest_client.pool_manager = _GuardedPools(guard, **settings)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    if connection.ca_pem:
+        tls.load_verify_locations(cadata=connection.ca_pem)
+    # Given only the authority, urllib3 would parse it again for every connection.
+    client.rest_client.pool_manager = _GuardedPools(guard, ssl_context=tls, retries=False, maxsize=32)
     return client

@@ -101,9 +101,7 @@ class FaultBoard(Interceptor):
         if not was_active or injection.fault.action not in ("cut", "refuse"):
             return
         closing = [each.fault for each in self.injections if each.active]
-        closed = [
-            link for each in closing if each.action in ("cut", "refuse") for link in self._links_of(each)
-        ]
+        closed = [link for each in closing if each.action in ("cut", "refuse") for link in self._links_of(each)]
         for link in self._links_of(injection.fault):
             if link not in closed:
                 chore = asyncio.create_task(link.listener.listen())
@@ -143,9 +141,7 @@ class FaultBoard(Interceptor):
         self._note(f"{injection.fault.action}: {_describe(target)}", target)
 
     def _note(self, text: str, about: Traffic | Link) -> None:
-        note = Note(
-            time=time.monotonic(), topic="fault", text=text, cluster=about.cluster, client=about.client
-        )
+        note = Note(time=time.monotonic(), topic="fault", text=text, cluster=about.cluster, client=about.client)
         self._switchboard.record(note)
 
 

@@ -61,9 +61,7 @@ class Link:
         if not carries_token(head, self.connection.token):
             send_status(wire, 401, "this link needs its own token")
             return
-        request = parse_request(
-            self.client, self.cluster, head.method.decode(), head.target.decode("latin-1")
-        )
+        request = parse_request(self.client, self.cluster, head.method.decode(), head.target.decode("latin-1"))
         if request.verb == "create" and not request.name:
             request.name = identify_object(body).name
         try:

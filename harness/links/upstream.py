@@ -11,9 +11,7 @@ _MOST_IDLE = 16
 
 
 async def dial(port: int, tls: ssl.SSLContext) -> Wire:
-    _, wire = await asyncio.get_running_loop().create_connection(
-        lambda: Wire(serving=False), LOOPBACK, port, ssl=tls
-    )
+    _, wire = await asyncio.get_running_loop().create_connection(lambda: Wire(serving=False), LOOPBACK, port, ssl=tls)
     return wire
 
 

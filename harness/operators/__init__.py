@@ -14,6 +14,4 @@ from harness.runtime.reconciler import Reconciler
 def stand_in_operators(client: Client, *, kinds: Kinds, stage: Stage) -> Reconciler:
     """The factory of one cluster's operators."""
     special: dict[type, type[StandIn]] = {RayJob: RayJobOperator, TrainJob: TrainJobOperator}
-    return Dispatching(
-        [special.get(type(kind), StatusOperator)(kind, client, stage) for kind in kinds], stage
-    )
+    return Dispatching([special.get(type(kind), StatusOperator)(kind, client, stage) for kind in kinds], stage)

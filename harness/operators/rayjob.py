@@ -75,10 +75,7 @@ class RayJobOperator(StandIn):
             case Action.CREATE_SUBMITTER, _:
                 template = submitter_template(job)
                 ensure(template, "spec").setdefault("restartPolicy", "Never")
-                spec = {
-                    "backoffLimit": dig(job, "spec.submitterConfig.backoffLimit", 2),
-                    "template": template,
-                }
+                spec = {"backoffLimit": dig(job, "spec.submitterConfig.backoffLimit", 2), "template": template}
                 self._create(job, JOB, {"name": name_of(job)}, spec)
             case Action.END_SUBMITTER, Facts(submitter=dict(submitter), ending=Ending(result, message)):
                 # The submitter only follows the logs, so it succeeds even when the application fails.

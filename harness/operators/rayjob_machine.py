@@ -11,15 +11,7 @@ from harness.kube.objects import Obj, clone, dig, name_of, namespace_of, seconds
 from harness.operators.rayjob_validation import validation_error
 from harness.operators.stage import Ending, Result
 
-_PER_ATTEMPT = (
-    "jobId",
-    "rayClusterName",
-    "dashboardURL",
-    "rayClusterStatus",
-    "jobStatus",
-    "message",
-    "reason",
-)
+_PER_ATTEMPT = ("jobId", "rayClusterName", "dashboardURL", "rayClusterStatus", "jobStatus", "message", "reason")
 
 
 class Action(Enum):
@@ -104,9 +96,7 @@ def _initializing(step: Step) -> State:
         return State.FAILED
     if not _follow_cluster(step):
         return State.INITIALIZING
-    step.status["dashboardURL"] = (
-        f"{step.status['rayClusterName']}-head-svc.{namespace_of(step.job)}.svc:8265"
-    )
+    step.status["dashboardURL"] = f"{step.status['rayClusterName']}-head-svc.{namespace_of(step.job)}.svc:8265"
     if submission_mode(step.job) == "InteractiveMode":
         return State.WAITING
     if submission_mode(step.job) == "K8sJobMode" and step.facts.submitter is None:

@@ -25,9 +25,6 @@ def validation_error(job: Obj) -> str | None:
         (min(deadlines) <= 0, "a deadline must be a positive number of seconds"),
         (min(ttl, retries) < 0, "ttlSecondsAfterFinished and backoffLimit cannot be negative"),
         (mode == "SidecarMode" and customises_submitter, "SidecarMode takes no submitter template or config"),
-        (
-            dig(spec, "deletionStrategy.deletionRules") and shuts_down,
-            "deletionRules excludes shutdownAfterJobFinishes",
-        ),
+        (dig(spec, "deletionStrategy.deletionRules") and shuts_down, "deletionRules excludes shutdownAfterJobFinishes"),
     )
     return next((message for broken, message in rules if broken), None)

@@ -69,9 +69,7 @@ class Dispatching:
 
     def __init__(self, stand_ins: Iterable[StandIn], stage: Stage) -> None:
         self._stand_ins = {each.kind.name: each for each in stand_ins}
-        self._informers = {
-            each: each.client.cache.informer(each.kind.resource) for each in self._stand_ins.values()
-        }
+        self._informers = {each: each.client.cache.informer(each.kind.resource) for each in self._stand_ins.values()}
         self._directions = Trigger()
         stage.subscribe(self._wake)
 

@@ -58,11 +58,7 @@ class TrainJobOperator(StandIn):
         spec = render_jobset_spec(job, runtime_of(job, self.client)) | {"suspend": suspend}
         if jobset:
             return self.client.update({**jobset, "spec": jobset["spec"] | spec})
-        metadata = {
-            "name": name_of(job),
-            "namespace": namespace_of(job),
-            "ownerReferences": [owner_reference(job)],
-        }
+        metadata = {"name": name_of(job), "namespace": namespace_of(job), "ownerReferences": [owner_reference(job)]}
         return self.client.create(
             {"apiVersion": JOBSET.api_version, "kind": JOBSET.kind, "metadata": metadata, "spec": spec}
         )

@@ -26,8 +26,9 @@ def etcd_arguments(folder: Path, tls: Certificate, clients: ReservedPort, peers:
             )
         ),
         "--unsafe-no-fsync",
-        "--heartbeat-interval=10",
-        "--election-timeout=50",
+        # A lone member elects itself after one heartbeat, and then each heartbeat only costs CPU.
+        "--heartbeat-interval=100",
+        "--election-timeout=500",
         # The default keeps 100,000 writes in memory.
         "--snapshot-count=1000",
         "--max-snapshots=1",

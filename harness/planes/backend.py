@@ -2,11 +2,15 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from types import MappingProxyType
 from typing import Protocol
 
 from harness.planes.binaries import Binaries
 from harness.planes.process import Program
 from harness.planes.workspace import Workspace
+
+# A fleet is nine mostly idle Go programs. With a thread per core, each spends more on waking threads than on work.
+GO_TUNING = MappingProxyType({"GOMAXPROCS": "1"})
 
 
 class Backend(Protocol):
@@ -28,7 +32,7 @@ class ProcessBackend:
 
     def start(self, binary: Path, arguments: Sequence[str], folder: Path) -> Program:
         # Nothing is inherited: proxies, KUBECONFIG and ETCD_* would all change what these programs do.
-        environment = {"HOME": str(folder), "TMPDIR": str(folder)}
+        environment = {"HOME": str(folder), "TMPDIR": str(folder), **GO_TUNING}
         log = folder / f"{binary.name}.log"
         return self._workspace.spawn(binary.name, [binary, *arguments], log=log, environment=environment)
 

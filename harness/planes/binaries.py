@@ -69,13 +69,9 @@ def _from_assets(folder: Path) -> Binaries:
         if not os.access(folder / name, os.X_OK):
             raise InputError(ASSETS_VARIABLE, f"{folder} has no executable {name}; correct it or unset it")
     try:
-        answer = subprocess.run(
-            [folder / _APISERVER, "--version"], capture_output=True, text=True, timeout=60
-        )
+        answer = subprocess.run([folder / _APISERVER, "--version"], capture_output=True, text=True, timeout=60)
     except (OSError, subprocess.TimeoutExpired) as error:
-        raise InputError(
-            ASSETS_VARIABLE, f"{_APISERVER} does not run: {error}; correct it or unset it"
-        ) from None
+        raise InputError(ASSETS_VARIABLE, f"{_APISERVER} does not run: {error}; correct it or unset it") from None
     manager = folder / _CONTROLLER_MANAGER
     version = answer.stdout.strip().removeprefix("Kubernetes v") or "unknown"
     return Binaries(folder / "etcd", folder / _APISERVER, manager if manager.exists() else None, version)

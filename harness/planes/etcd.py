@@ -47,14 +47,17 @@ class Etcd:
         answer = self._call("range", {**registry_range(), "keys_only": True})
         return {_decode(each["key"]): int(each["mod_revision"]) for each in answer.get("kvs", [])}
 
+    def changes_since(self, revision: int) -> tuple[set[str], int]:
+        """The keys written after `revision` that still exist, and how many keys there are in all."""
+        answer = self._call("range", {**registry_range(), "keys_only": True, "min_mod_revision": revision + 1})
+        return {_decode(each["key"]) for each in answer.get("kvs", [])}, int(answer.get("count", 0))
+
     def values(self) -> dict[str, str]:
         answer = self._call("range", registry_range())
         return {_decode(each["key"]): _decode(each.get("value", "")) for each in answer.get("kvs", [])}
 
     def put(self, values: Mapping[str, str]) -> None:
-        self._transact(
-            {"request_put": {"key": _encode(key), "value": _encode(value)}} for key, value in values.items()
-        )
+        self._transact({"request_put": {"key": _encode(key), "value": _encode(value)}} for key, value in values.items())
 
     def delete(self, keys: Iterable[str]) -> list[tuple[int, Obj]]:
         """Delete keys, giving each deleted object with the revision at which it went."""

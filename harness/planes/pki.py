@@ -122,7 +122,5 @@ def _common_name(name: str) -> x509.Name:
 def _key_pem(key: _Key) -> bytes:
     # PKCS#1 for RSA, the only form in which Kueue reads an authority's key.
     return key.private_bytes(
-        serialization.Encoding.PEM,
-        serialization.PrivateFormat.TraditionalOpenSSL,
-        serialization.NoEncryption(),
+        serialization.Encoding.PEM, serialization.PrivateFormat.TraditionalOpenSSL, serialization.NoEncryption()
     )

@@ -112,9 +112,7 @@ class Plane:
         # The apiserver makes these by itself, and not always before it says that it is ready.
         paths = [f"/api/v1/namespaces/{name}" for name in _SYSTEM_NAMESPACES]
         paths.append("/api/v1/namespaces/default/services/kubernetes")
-        paths.append(
-            "/api/v1/namespaces/kube-system/configmaps/kube-apiserver-legacy-service-account-token-tracking"
-        )
+        paths.append("/api/v1/namespaces/kube-system/configmaps/kube-apiserver-legacy-service-account-token-tracking")
         self.wait_until(lambda: all(self.admin.call("GET", path) for path in paths), "the built-in objects")
 
     def _wait_for_custom_resources(self) -> None:
@@ -134,8 +132,6 @@ class Plane:
         for each in wanted:
             self.admin.call("GET", each.path(), query={"limit": "1"})
         self.wait_until(
-            lambda: all(
-                self.admin.call("GET", each.path(), query={"resourceVersion": "0"}) for each in wanted
-            ),
+            lambda: all(self.admin.call("GET", each.path(), query={"resourceVersion": "0"}) for each in wanted),
             "the watch caches",
         )

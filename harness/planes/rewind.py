@@ -32,17 +32,20 @@ def rewind(plane: Plane) -> str | None:
 
 
 def _rewind(plane: Plane) -> str | None:
-    present = plane.etcd.revisions()
-    if changed := [key for key, revision in plane.baseline.items() if present.get(key) != revision]:
-        return f"{changed[0]} was edited or deleted"
-    added = present.keys() - plane.baseline.keys()
+    newest = max(plane.baseline.values())
+    added, count = plane.etcd.changes_since(newest)
+    if edited := added & plane.baseline.keys():
+        return f"{min(edited)} was edited"
+    if count - len(added) != len(plane.baseline):
+        return "a built-in object was deleted"
     if lasting := [key for key in added if key.startswith(_BEYOND_REWINDING)]:
         return f"{lasting[0]} was added"
     deleted = plane.etcd.delete(sorted(added))
     if any(obj["kind"] == NAMESPACE.kind and is_terminating(obj) for _, obj in deleted):
         return "the namespace controller may still be emptying a namespace"
     _wait_for_watch_caches(plane, deleted)
-    if plane.etcd.revisions() != plane.baseline:
+    # No key is newer than the baseline and none is missing, so every value is the baseline's own.
+    if plane.etcd.changes_since(newest) != (set(), len(plane.baseline)):
         return "it was written to during the rewind"
     return None
 

@@ -11,8 +11,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line(
-        "markers",
-        "fleet(topology=, workers=, worker_lost_timeout=, ...): choose the `fleet` fixture's clusters",
+        "markers", "fleet(topology=, workers=, worker_lost_timeout=, ...): choose the `fleet` fixture's clusters"
     )
     options.read_settings(config)
     for part in (fixtures, ordering, reporting.Reporting(config)):

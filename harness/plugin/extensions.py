@@ -15,7 +15,7 @@ Extension = Callable[[pytest.Item, "Rig"], AbstractContextManager[object]]
 
 EXTENSIONS = pytest.StashKey[list[Extension]]()
 RIG = pytest.StashKey["Rig"]()
-FLEET = pytest.StashKey["Fleet"]()
+FLEET: "pytest.StashKey[Fleet]" = pytest.StashKey()
 FAILED = pytest.StashKey[bool]()
 """On an item, from its first failed phase on."""
 

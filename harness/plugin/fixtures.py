@@ -40,9 +40,7 @@ def fleet(request: pytest.FixtureRequest) -> Iterator["Fleet"]:
             ("fleet_seed", config.stash[SETTINGS].seed),
         ]
         evidence = evidence_folder(lab.settings.artifacts, item.nodeid)
-        rig = item.stash[RIG] = Rig(
-            lab, resolved.topology, resolved.systems, test=item.nodeid, evidence=evidence
-        )
+        rig = item.stash[RIG] = Rig(lab, resolved.topology, resolved.systems, test=item.nodeid, evidence=evidence)
         try:
             for extension in config.stash.get(EXTENSIONS, []):
                 extensions.enter_context(extension(item, rig))

@@ -81,26 +81,14 @@ OPTIONS = (
         "rewind pooled clusters between tests (default), or boot new ones for each test",
         one_of("rewind", "fresh"),
     ),
-    Option(
-        "--fleet-backend",
-        "process|container",
-        "where control planes run (default: process)",
-        one_of("process"),
-    ),
+    Option("--fleet-backend", "process|container", "where control planes run (default: process)", one_of("process")),
     Option("--fleet-kubernetes", "VERSION", "the control planes' Kubernetes version, such as 1.33"),
+    Option("--fleet-topology", "NAME|PATH", "the topology of tests that name none (default: default)", _topology),
     Option(
-        "--fleet-topology", "NAME|PATH", "the topology of tests that name none (default: default)", _topology
-    ),
-    Option(
-        "--fleet-seed",
-        "N",
-        "what each test's seed, and --fleet-shuffle, derive from (default: random)",
-        _whole_number,
+        "--fleet-seed", "N", "what each test's seed, and --fleet-shuffle, derive from (default: random)", _whole_number
     ),
     Option("--fleet-timeout", "SECONDS", "how long a wait may take (default: 30)", _seconds),
-    Option(
-        "--fleet-artifacts", "DIR", "where logs and failure bundles go (default: fleet-artifacts)", any_path
-    ),
+    Option("--fleet-artifacts", "DIR", "where logs and failure bundles go (default: fleet-artifacts)", any_path),
     Option(
         "--fleet-manifests",
         "PATH",
@@ -108,12 +96,7 @@ OPTIONS = (
         existing_path,
         repeatable=True,
     ),
-    Option(
-        "--kueue-binary",
-        "PATH",
-        "test this Kueue manager in place of the reference controllers",
-        existing_path,
-    ),
+    Option("--kueue-binary", "PATH", "test this Kueue manager in place of the reference controllers", existing_path),
     Option("--kueue-config", "PATH", "a Kueue Configuration to merge in", existing_path),
     Option("--kueue-feature-gates", "A=true,B=false", "feature gates for Kueue", _gates),
 )
@@ -125,9 +108,7 @@ def add_options(parser: pytest.Parser) -> None:
         action = "append" if option.repeatable else "store"
         group.addoption(option.flag, action=action, metavar=option.metavar, help=option.help)
         parser.addini(option.key, option.help, type="linelist" if option.repeatable else "string")
-    group.addoption(
-        "--fleet-shuffle", action="store_true", help="run the tests in an order drawn from --fleet-seed"
-    )
+    group.addoption("--fleet-shuffle", action="store_true", help="run the tests in an order drawn from --fleet-seed")
     group.addoption(
         "--fleet-suites", action="store_true", help="with no paths, run the suites that come with the harness"
     )
@@ -136,10 +117,7 @@ def add_options(parser: pytest.Parser) -> None:
 def read_settings(config: pytest.Config) -> None:
     """A mistake ends the run here, before anything has booted."""
     here = config.invocation_params.dir
-    values: dict[str, Any] = {
-        "artifacts": here / "fleet-artifacts",
-        "seed": random.SystemRandom().randrange(10**6),
-    }
+    values: dict[str, Any] = {"artifacts": here / "fleet-artifacts", "seed": random.SystemRandom().randrange(10**6)}
     try:
         for option in OPTIONS:
             if (value := _value(config, option)) is not None:

@@ -7,9 +7,7 @@ import pytest
 from harness.errors import HarnessError
 from harness.plugin.options import SETTINGS
 
-_REFERENCE_CAVEAT = (
-    "Results on the reference controllers are no evidence about Kueue; pass --kueue-binary for that."
-)
+_REFERENCE_CAVEAT = "Results on the reference controllers are no evidence about Kueue; pass --kueue-binary for that."
 
 
 class Reporting:

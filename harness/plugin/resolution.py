@@ -42,11 +42,7 @@ class Resolver:
             if len(marker.args) > 1:
                 raise InputError(source, "only the topology can be positional; name the other arguments")
             overrides = dict(zip(["topology"], marker.args, strict=False)) | dict(marker.kwargs) | overrides
-        return (
-            self._resolve(overrides, [node.path.parent, *self._folders], source)
-            if overrides
-            else self.default()
-        )
+        return self._resolve(overrides, [node.path.parent, *self._folders], source) if overrides else self.default()
 
     def _resolve(self, overrides: dict[str, Any], folders: list[Path], source: str) -> Resolved:
         reference = overrides.pop("topology", self._settings.topology)

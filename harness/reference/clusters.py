@@ -89,9 +89,7 @@ class ClusterConnections:
             "Missing": [name for name, each in clusters.items() if each is None],
             "Inactive": [name for name, each in clusters.items() if each and not is_true(each, "Active")],
         }
-        message = ", ".join(
-            f"{why} clusters: [{' '.join(which)}]" for why, which in unusable.items() if which
-        )
+        message = ", ".join(f"{why} clusters: [{' '.join(which)}]" for why, which in unusable.items() if which)
         if not message:
             return "Active", "The admission check is active"
         usable = any(is_true(each, "Active") for each in clusters.values())

@@ -58,9 +58,7 @@ class Dispatch:
         for worker in sorted(nominated, key=self._admission_time):
             if is_true(self.remotes.cached_workload(worker), "Admitted") and self._try_to_choose(worker):
                 return None
-        self.remotes.remove(
-            each for each in self.reachable.values() if each not in nominated or self._is_spent(each)
-        )
+        self.remotes.remove(each for each in self.reachable.values() if each not in nominated or self._is_spent(each))
         for worker in nominated:
             if remote := self.remotes.cached_workload(worker):
                 self._forward_priority(worker, remote)
@@ -102,11 +100,7 @@ class Dispatch:
             self._retry("Admitting remote lost")
             return None
         remote = self.remotes.workload(worker) if worker else None
-        if (
-            worker is None
-            or remote is None
-            or dig(condition(remote, "Finished"), "reason") == "OwnerNotFound"
-        ):
+        if worker is None or remote is None or dig(condition(remote, "Finished"), "reason") == "OwnerNotFound":
             self._retry("Admitting remote no longer exists")
         elif _is_out_of_sync(remote):
             self._retry(f'Remote workload on worker cluster "{chosen}" is out of sync with its user job')
@@ -161,9 +155,7 @@ class Dispatch:
             self.client.update_status({**self.job, "status": status})
 
     def _forward_priority(self, worker: Worker, remote: Obj) -> None:
-        ours = {
-            name: self.workload["spec"][name] for name in _PRIORITY_FIELDS if name in self.workload["spec"]
-        }
+        ours = {name: self.workload["spec"][name] for name in _PRIORITY_FIELDS if name in self.workload["spec"]}
         if remote["spec"] | ours != remote["spec"] and self._has_our_spec(remote):
             worker.client.update({**remote, "spec": remote["spec"] | ours})
 

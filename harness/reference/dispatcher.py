@@ -87,9 +87,7 @@ class Dispatcher:
             found = f'Expecting spec.managedBy to be "{kueue.MULTIKUEUE}" not "{kind.managed_by(job)}"'
             self._reject(workload, check, f"The owner is not managed by Kueue: {found}")
             return None
-        configured = configured_clusters(
-            self._client, self._client.cache.find(ADMISSION_CHECK, check["name"])
-        )
+        configured = configured_clusters(self._client, self._client.cache.find(ADMISSION_CHECK, check["name"]))
         if configured is None:
             return None
         return Dispatch(

@@ -76,9 +76,7 @@ def _essence(count: int, template: Obj) -> object:
     return count, [
         {
             **container,
-            "resources": [
-                parse_amounts(dig(container, f"resources.{side}")) for side in ("requests", "limits")
-            ],
+            "resources": [parse_amounts(dig(container, f"resources.{side}")) for side in ("requests", "limits")],
         }
         for group in ("initContainers", "containers")
         for container in dig(template, f"spec.{group}", [])

@@ -201,8 +201,6 @@ def _show_readiness(workload: Obj, pods_ready: bool) -> None:
         set_observed(workload, "PodsReady", False, "WaitForStart", "Not all pods are ready or succeeded")
     elif pods_ready:
         reason = "Started" if before in ("WaitForStart", "Started") else "Recovered"
-        set_observed(
-            workload, "PodsReady", True, reason, "All pods reached readiness and the workload is running"
-        )
+        set_observed(workload, "PodsReady", True, reason, "All pods reached readiness and the workload is running")
     else:
         set_observed(workload, "PodsReady", False, "WaitForRecovery", "Some pods are no longer ready")

@@ -30,9 +30,7 @@ _REQUEUE_REASONS = (
 def complete_eviction(workload: Obj) -> None:
     """Give the quota back, now that nothing of the job runs."""
     evicted = condition(workload, "Evicted") or {}
-    set_observed(
-        workload, "Requeued", evicted["reason"] == "Preempted", evicted["reason"], evicted["message"]
-    )
+    set_observed(workload, "Requeued", evicted["reason"] == "Preempted", evicted["reason"], evicted["message"])
     release_quota(workload, "Pending", evicted["message"])
     reset_checks(workload)
 
@@ -45,11 +43,7 @@ class WorkloadLifecycle:
         self._queue_generations: dict[Key, int] = {}
 
     def watches(self) -> Iterable[Watch]:
-        return [
-            Watch(WORKLOAD),
-            Watch(CLUSTER_QUEUE, self._all_if_edited),
-            Watch(LOCAL_QUEUE, self._all_if_edited),
-        ]
+        return [Watch(WORKLOAD), Watch(CLUSTER_QUEUE, self._all_if_edited), Watch(LOCAL_QUEUE, self._all_if_edited)]
 
     def reconcile(self, key: Key) -> None:
         workload = self._client.cache.find(WORKLOAD, key.name, key.namespace)
@@ -72,15 +66,11 @@ class WorkloadLifecycle:
         save_status(self._client, workload, updated)
 
     def _advance(self, workload: Obj) -> None:
-        local = self._client.cache.find(
-            LOCAL_QUEUE, dig(workload, "spec.queueName", ""), namespace_of(workload)
-        )
+        local = self._client.cache.find(LOCAL_QUEUE, dig(workload, "spec.queueName", ""), namespace_of(workload))
         name = dig(workload, "status.admission.clusterQueue") or dig(local, "spec.clusterQueue", "")
         queue = self._client.cache.find(CLUSTER_QUEUE, name)
         states = {check["state"]: check for check in dig(workload, "status.admissionChecks", [])}
-        drained = [
-            each["kind"] for each in (queue, local) if each and dig(each, "spec.stopPolicy") == "HoldAndDrain"
-        ]
+        drained = [each["kind"] for each in (queue, local) if each and dig(each, "spec.stopPolicy") == "HoldAndDrain"]
         if not dig(workload, "spec.active", True):
             _deactivate(workload)
         elif rejected := states.get("Rejected"):
@@ -93,9 +83,7 @@ class WorkloadLifecycle:
             return
         elif retried := states.get("Retry"):
             evict(
-                workload,
-                "AdmissionCheck",
-                f"Admission check {retried['name']} asked for a retry: {retried['message']}",
+                workload, "AdmissionCheck", f"Admission check {retried['name']} asked for a retry: {retried['message']}"
             )
         elif drained:
             evict(workload, f"{drained[0]}Stopped", f"The {drained[0]} is stopped")

@@ -12,9 +12,7 @@ class Nominator:
         self._settings = settings
         self._round_ends: dict[str, float] = {}
 
-    def nominate(
-        self, workload: Obj, configured: list[str], connected: list[str]
-    ) -> tuple[list[str], float | None]:
+    def nominate(self, workload: Obj, configured: list[str], connected: list[str]) -> tuple[list[str], float | None]:
         """The names for `status.nominatedClusterNames`, and the seconds until they may change."""
         present: list[str] = dig(workload, "status.nominatedClusterNames", [])
         if self._settings.dispatcher == ALL_AT_ONCE:

@@ -18,14 +18,10 @@ def queued_since(workload: Obj) -> str:
     return str(workload["metadata"]["creationTimestamp"])
 
 
-def choose_victims(
-    workload: Obj, policy: str, holders: list[Obj], fits: Callable[[list[Obj]], bool]
-) -> list[Obj]:
+def choose_victims(workload: Obj, policy: str, holders: list[Obj], fits: Callable[[list[Obj]], bool]) -> list[Obj]:
     """Enough holders that `fits(those left)` is true, and none needlessly. Empty if that cannot be done."""
     candidates = [each for each in holders if _may_preempt(workload, each, policy)]
-    candidates.sort(
-        key=lambda each: dig(condition(each, "QuotaReserved"), "lastTransitionTime"), reverse=True
-    )
+    candidates.sort(key=lambda each: dig(condition(each, "QuotaReserved"), "lastTransitionTime"), reverse=True)
     candidates.sort(key=lambda each: (not is_true(each, "Evicted"), priority_of(each)))
 
     def enough(victims: list[Obj]) -> bool:

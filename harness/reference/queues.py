@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterable
 from fractions import Fraction
 
-from harness.kube.conditions import is_true
+from harness.kube.conditions import condition, is_true
 from harness.kube.kueue import (
     ADMISSION_CHECK,
     CLUSTER_QUEUE,
@@ -25,7 +25,7 @@ from harness.runtime.reconciler import Watch
 
 _CONFIGURATION = Key("Queues", "", "configuration")
 _WORKLOADS = Key("Queues", "", "workloads")
-_COUNT_BATCHING = 0.05
+_COUNT_BATCHING = 0.5
 
 
 class QueueStatus:
@@ -34,14 +34,13 @@ class QueueStatus:
     def __init__(self, client: Client) -> None:
         self._client = client
         self._cache = client.cache
+        configuration = (CLUSTER_QUEUE, LOCAL_QUEUE, RESOURCE_FLAVOR, ADMISSION_CHECK)
+        self._informers = {each.kind: client.cache.informer(each) for each in configuration}
         self._batch_end: float | None = None
 
     def watches(self) -> Iterable[Watch]:
-        configuration = (CLUSTER_QUEUE, LOCAL_QUEUE, RESOURCE_FLAVOR, ADMISSION_CHECK)
-        return [
-            *(Watch(kind, lambda _: [_CONFIGURATION]) for kind in configuration),
-            Watch(WORKLOAD, lambda _: [_WORKLOADS]),
-        ]
+        configuration = [Watch(each.resource, self._if_news) for each in self._informers.values()]
+        return [*configuration, Watch(WORKLOAD, lambda _: [_WORKLOADS])]
 
     def reconcile(self, key: Key) -> float | None:
         # Workloads change in bursts, and the counts need only follow the end of each.
@@ -49,9 +48,7 @@ class QueueStatus:
             return wait
         workloads = self._cache.informer(WORKLOAD).objects()
         queues, local_queues = self._cache.list(CLUSTER_QUEUE), self._cache.list(LOCAL_QUEUE)
-        pending = [
-            (namespace_of(each), dig(each, "spec.queueName")) for each in workloads if is_pending(each)
-        ]
+        pending = [(namespace_of(each), dig(each, "spec.queueName")) for each in workloads if is_pending(each)]
         for queue in queues:
             feeding = [each for each in local_queues if dig(each, "spec.clusterQueue") == name_of(queue)]
             waiting = sum(pending.count((namespace_of(each), name_of(each))) for each in feeding)
@@ -63,6 +60,13 @@ class QueueStatus:
                 if not is_terminating(obj) or not any(name_of(obj) in used(queue) for queue in queues):
                     set_in_use(self._client, obj, not is_terminating(obj))
         return None
+
+    def _if_news(self, obj: Obj) -> list[Key]:
+        """Our own writes of the counts must not start another pass, or there would be no batching."""
+        is_queue = obj["kind"] in (CLUSTER_QUEUE.kind, LOCAL_QUEUE.kind)
+        observed = dig(condition(obj, "Active"), "observedGeneration") == obj["metadata"]["generation"]
+        exists = self._informers[obj["kind"]].find(namespace_of(obj), name_of(obj)) is not None
+        return [] if is_queue and observed and exists else [_CONFIGURATION]
 
     def _until_batch_ends(self) -> float | None:
         now = time.monotonic()
@@ -86,21 +90,15 @@ class QueueStatus:
 
     def _obstacle(self, queue: Obj) -> tuple[str, str] | None:
         checks = {name: self._cache.find(ADMISSION_CHECK, name) for name in queue_checks(queue)}
-        dispatching = [
-            name for name, check in checks.items() if dig(check, "spec.controllerName") == MULTIKUEUE
-        ]
+        dispatching = [name for name, check in checks.items() if dig(check, "spec.controllerName") == MULTIKUEUE]
         rules = dig(queue, "spec.admissionChecksStrategy.admissionChecks", [])
         itself = [name_of(queue)]
         obstacles = {
             "Terminating": itself if is_terminating(queue) else [],
             "Stopped": itself if dig(queue, "spec.stopPolicy", "None") != "None" else [],
-            "FlavorNotFound": [
-                name for name in _flavor_names(queue) if not self._cache.find(RESOURCE_FLAVOR, name)
-            ],
+            "FlavorNotFound": [name for name in _flavor_names(queue) if not self._cache.find(RESOURCE_FLAVOR, name)],
             "AdmissionCheckNotFound": [name for name, check in checks.items() if check is None],
-            "AdmissionCheckInactive": [
-                name for name, check in checks.items() if not is_true(check, "Active")
-            ],
+            "AdmissionCheckInactive": [name for name, check in checks.items() if not is_true(check, "Active")],
             "MultipleMultiKueueAdmissionChecks": dispatching if len(dispatching) > 1 else [],
             "MultiKueueAdmissionCheckAppliedPerFlavor": [
                 rule["name"] for rule in rules if rule["name"] in dispatching and rule.get("onFlavors")
@@ -147,11 +145,7 @@ def _count(target: Obj, queue: Obj | None, holders: list[Obj], pending: int, **e
             {
                 "name": flavor["name"],
                 "resources": [
-                    {
-                        "name": name,
-                        "total": format_amount(name, usage.get((flavor["name"], name), Fraction())),
-                        **extra,
-                    }
+                    {"name": name, "total": format_amount(name, usage.get((flavor["name"], name), Fraction())), **extra}
                     for name in sorted(each["name"] for each in flavor["resources"])
                 ],
             }

@@ -32,9 +32,7 @@ def assign(workload: Obj, queue: Obj, flavors: Mapping[str, Obj], used: Usage) -
             candidates = [flavors[each["name"]] for each in group["flavors"]] if share else []
             objections = []
             for flavor in candidates:
-                objection = _mismatch(pod_set["template"], flavor) or _shortage(
-                    share, flavor, quota, used, taken
-                )
+                objection = _mismatch(pod_set["template"], flavor) or _shortage(share, flavor, quota, used, taken)
                 if not objection:
                     chosen |= dict.fromkeys(share, name_of(flavor))
                     break
@@ -53,12 +51,12 @@ def _shortage(share: Amounts, flavor: Obj, quota: Usage, used: Usage, taken: Usa
         slot = (name_of(flavor), name)
         wanted, limit = taken.get(slot, 0) + amount, quota.get(slot, Fraction(0))
         if wanted > limit:
-            figures = (
-                f"request ({format_amount(name, wanted)}) > maximum capacity ({format_amount(name, limit)})"
-            )
+            figures = f"request ({format_amount(name, wanted)}) > maximum capacity ({format_amount(name, limit)})"
             return f"insufficient quota for {name} in flavor {slot[0]}, {figures}"
         if wanted and (lacking := used.get(slot, 0) + wanted - limit) > 0:
-            return f"insufficient unused quota for {name} in flavor {slot[0]}, {format_amount(name, lacking)} more needed"
+            return (
+                f"insufficient unused quota for {name} in flavor {slot[0]}, {format_amount(name, lacking)} more needed"
+            )
     return None
 
 

@@ -77,9 +77,4 @@ class Remotes:
             "labels": {**labels_of(obj), kueue.ORIGIN_LABEL: self._origin},
             "annotations": dict(annotations_of(obj)),
         }
-        return {
-            "apiVersion": obj["apiVersion"],
-            "kind": obj["kind"],
-            "metadata": metadata,
-            "spec": clone(obj["spec"]),
-        }
+        return {"apiVersion": obj["apiVersion"], "kind": obj["kind"], "metadata": metadata, "spec": clone(obj["spec"])}

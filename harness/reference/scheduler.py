@@ -15,17 +15,7 @@ from harness.kube.kueue import (
     queue_checks,
     usage_of,
 )
-from harness.kube.objects import (
-    Key,
-    Obj,
-    clone,
-    dig,
-    ensure,
-    is_terminating,
-    labels_of,
-    name_of,
-    namespace_of,
-)
+from harness.kube.objects import Key, Obj, clone, dig, ensure, is_terminating, labels_of, name_of, namespace_of
 from harness.kube.resources import NAMESPACE
 from harness.reference.preemption import choose_victims, priority_of, queued_since
 from harness.reference.quota import NoFit, assign
@@ -53,21 +43,15 @@ class Scheduler:
         self._again_after: float | None = None
 
     def watches(self) -> Iterable[Watch]:
-        return [
-            Watch(kind, lambda _: [_PASS]) for kind in (WORKLOAD, CLUSTER_QUEUE, LOCAL_QUEUE, RESOURCE_FLAVOR)
-        ]
+        return [Watch(kind, lambda _: [_PASS]) for kind in (WORKLOAD, CLUSTER_QUEUE, LOCAL_QUEUE, RESOURCE_FLAVOR)]
 
     def reconcile(self, key: Key) -> float | None:
         # A write whose answer was lost may have reserved quota that the cache does not show yet.
-        workloads = (
-            self._client.list(WORKLOAD) if self._unsure else self._client.cache.informer(WORKLOAD).objects()
-        )
+        workloads = self._client.list(WORKLOAD) if self._unsure else self._client.cache.informer(WORKLOAD).objects()
         self._unsure, self._again_after = False, None
         try:
             by_queue: dict[str, list[Obj]] = {}
-            for workload in sorted(
-                filter(is_pending, workloads), key=lambda w: (-priority_of(w), queued_since(w))
-            ):
+            for workload in sorted(filter(is_pending, workloads), key=lambda w: (-priority_of(w), queued_since(w))):
                 if queue := self._queue_of(workload):
                     by_queue.setdefault(queue, []).append(workload)
             for queue, pending in by_queue.items():
@@ -99,17 +83,13 @@ class Scheduler:
     def _schedule(self, name: str, pending: list[Obj], holders: list[Obj]) -> None:
         queue = self._client.cache.find(CLUSTER_QUEUE, name)
         flavors = {name_of(each): each for each in self._client.cache.list(RESOURCE_FLAVOR)}
-        needed = {
-            each["name"] for group in dig(queue, "spec.resourceGroups", []) for each in group["flavors"]
-        }
+        needed = {each["name"] for group in dig(queue, "spec.resourceGroups", []) for each in group["flavors"]}
         if queue is None or needed - flavors.keys():
             return
         used = usage_of(holders)
         for workload in pending:
             if not self._selects_namespace(queue, namespace_of(workload)):
-                self._keep_waiting(
-                    workload, queue, "Pending", "workload namespace doesn't match ClusterQueue selector"
-                )
+                self._keep_waiting(workload, queue, "Pending", "workload namespace doesn't match ClusterQueue selector")
                 continue
             try:
                 admission = assign(workload, queue, flavors, used)
@@ -128,11 +108,7 @@ class Scheduler:
         ensure(workload, "status")["admission"] = admission
         sync_checks(workload, queue_checks(queue))
         set_observed(
-            workload,
-            "QuotaReserved",
-            True,
-            "QuotaReserved",
-            f"Quota reserved in ClusterQueue {name_of(queue)}",
+            workload, "QuotaReserved", True, "QuotaReserved", f"Quota reserved in ClusterQueue {name_of(queue)}"
         )
         for type in ("Evicted", "Preempted"):
             if is_true(workload, type):
@@ -148,12 +124,8 @@ class Scheduler:
             except NoFit:
                 return False
 
-        victims = choose_victims(
-            workload, dig(queue, "spec.preemption.withinClusterQueue", "Never"), holders, fits
-        )
-        message = (
-            f"Preempted to accommodate workload {name_of(workload)} due to prioritization in the ClusterQueue"
-        )
+        victims = choose_victims(workload, dig(queue, "spec.preemption.withinClusterQueue", "Never"), holders, fits)
+        message = f"Preempted to accommodate workload {name_of(workload)} due to prioritization in the ClusterQueue"
         for victim in clone(victims):
             if not is_true(victim, "Evicted"):
                 evict(victim, "Preempted", message)
@@ -164,10 +136,7 @@ class Scheduler:
     def _keep_waiting(self, workload: Obj, queue: Obj | None, reason: str, message: str) -> None:
         shown = condition(workload, "QuotaReserved") or {}
         # The figures at the end change with every admission; rewriting them would cost a write per waiter.
-        if (shown.get("reason"), shown.get("message", "").partition(",")[0]) == (
-            reason,
-            message.partition(",")[0],
-        ):
+        if (shown.get("reason"), shown.get("message", "").partition(",")[0]) == (reason, message.partition(",")[0]):
             return
         updated = clone(workload)
         set_observed(updated, "QuotaReserved", False, reason, message)

@@ -49,9 +49,7 @@ class Workers:
         worker.workloads.on_health(partial(self._note_health, name))
         worker.workloads.on_change(lambda workload: self.remote_changed.fire(key_of(workload)))
         for kind in self._kinds:
-            worker.client.cache.informer(kind.resource).on_change(
-                partial(self._note_job, worker, kind.resource)
-            )
+            worker.client.cache.informer(kind.resource).on_change(partial(self._note_job, worker, kind.resource))
         self._note_health(name)
         return worker
 

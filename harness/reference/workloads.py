@@ -30,12 +30,7 @@ def sync_checks(workload: Obj, names: list[str]) -> None:
 
 def admit_if_ready(workload: Obj) -> None:
     ready = all(check["state"] == "Ready" for check in dig(workload, "status.admissionChecks", []))
-    if (
-        ready
-        and has_quota(workload)
-        and not is_true(workload, "Admitted")
-        and not is_true(workload, "Evicted")
-    ):
+    if ready and has_quota(workload) and not is_true(workload, "Admitted") and not is_true(workload, "Evicted"):
         set_observed(workload, "Admitted", True, "Admitted", "The workload is admitted")
 
 
@@ -48,9 +43,7 @@ def evict(workload: Obj, reason: str, message: str, cause: str = "") -> None:
     status.pop("nominatedClusterNames", None)
     reset_checks(workload)
     counts = ensure(status, "schedulingStats").setdefault("evictions", [])
-    entry = next(
-        (each for each in counts if (each["reason"], each["underlyingCause"]) == (reason, cause)), None
-    )
+    entry = next((each for each in counts if (each["reason"], each["underlyingCause"]) == (reason, cause)), None)
     if entry is None:
         counts.append(entry := {"reason": reason, "underlyingCause": cause, "count": 0})
     entry["count"] += 1

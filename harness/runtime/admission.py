@@ -11,9 +11,7 @@ from harness.planes.plane import Plane
 
 _API_VERSION = "admissionregistration.k8s.io/v1"
 MUTATING = Resource(_API_VERSION, "MutatingWebhookConfiguration", "mutatingwebhookconfigurations", False)
-VALIDATING = Resource(
-    _API_VERSION, "ValidatingWebhookConfiguration", "validatingwebhookconfigurations", False
-)
+VALIDATING = Resource(_API_VERSION, "ValidatingWebhookConfiguration", "validatingwebhookconfigurations", False)
 _PROBE_LABEL = "mkharness.test/probe"
 
 
@@ -34,9 +32,7 @@ def _install(plane: Plane, resource: Resource, webhooks: Sequence[Obj]) -> str:
     sentinel = {
         "name": f"{probe}.mkharness.test",
         "clientConfig": {"service": {"namespace": "default", "name": probe}},
-        "rules": [
-            {"apiGroups": [""], "apiVersions": ["v1"], "resources": ["configmaps"], "operations": ["CREATE"]}
-        ],
+        "rules": [{"apiGroups": [""], "apiVersions": ["v1"], "resources": ["configmaps"], "operations": ["CREATE"]}],
         "objectSelector": {"matchLabels": {_PROBE_LABEL: probe}},
         "admissionReviewVersions": ["v1"],
         "sideEffects": "None",

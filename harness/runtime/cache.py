@@ -57,9 +57,7 @@ class Cache:
 
     def _synced(self, kind: Kind) -> Informer:
         # A cached read makes no request, but through another instance's client it is just as wrong.
-        self._surroundings.before_request(
-            self._client, self._cluster, "CACHE", self._client.resource(kind).path()
-        )
+        self._surroundings.before_request(self._client, self._cluster, "CACHE", self._client.resource(kind).path())
         informer = self.informer(kind)
         informer.wait_synced()
         if self._stopped:

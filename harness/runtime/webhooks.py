@@ -22,9 +22,7 @@ from harness.runtime.reconciler import Admission, Denied, Webhook
 class WebhookServer:
     """Its address outlasts the controller's restarts. While the controller is down, calls fail."""
 
-    def __init__(
-        self, loop: LoopThread, identity: ServerIdentity, current: Callable[[], Instance | None]
-    ) -> None:
+    def __init__(self, loop: LoopThread, identity: ServerIdentity, current: Callable[[], Instance | None]) -> None:
         self._loop = loop
         self._current = current
         self._ca_bundle = base64.b64encode(identity.ca_pem.encode()).decode()

@@ -50,9 +50,7 @@ def test_quota_comes_back_and_the_next_job_gets_it(fleet, kind):
     first.wait_running()
     second = fleet.submit(kind.job("second"))
     fleet.eventually(lambda: is_waiting(second.workload))
-    fleet.eventually(
-        lambda: [cluster.reserved().get("cpu") for cluster in fleet.clusters] == ["4", "4", None]
-    )
+    fleet.eventually(lambda: [cluster.reserved().get("cpu") for cluster in fleet.clusters] == ["4", "4", None])
 
     first.fail()
 

@@ -20,9 +20,7 @@ def wait_until_rejected(fleet, job):
 def test_a_job_managed_by_its_own_operator_is_not_dispatched(fleet, kind):
     # The webhook would hand a queued job over, and the field is immutable, so the label comes afterwards.
     job = fleet.submit(kind.job(managedBy=kind.operator, suspend=True), queue="")
-    fleet.manager.wait(
-        kind.kind, job.name, lambda obj: is_true(obj, "Suspended") or ray_state(obj) == "Suspended"
-    )
+    fleet.manager.wait(kind.kind, job.name, lambda obj: is_true(obj, "Suspended") or ray_state(obj) == "Suspended")
     job.patch({"metadata": {"labels": {QUEUE_LABEL: "user-queue"}}})
 
     wait_until_rejected(fleet, job)

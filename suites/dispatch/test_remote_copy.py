@@ -15,15 +15,8 @@ def test_the_remote_job_is_a_marked_copy_that_arrives_suspended(fleet, kind):
     arrived = fleet.history.changes(kind.kind, job.name, cluster=worker.name)[0]
     copy = arrived.object
     assert arrived.writer == "kueue@manager"
-    assert copy["metadata"]["labels"] == {
-        "team": "vision",
-        QUEUE_LABEL: "user-queue",
-        ORIGIN_LABEL: "multikueue",
-    }
-    assert copy["metadata"]["annotations"] == {
-        "note": "<keep> & 'this'",
-        PREBUILT: job.workload["metadata"]["name"],
-    }
+    assert copy["metadata"]["labels"] == {"team": "vision", QUEUE_LABEL: "user-queue", ORIGIN_LABEL: "multikueue"}
+    assert copy["metadata"]["annotations"] == {"note": "<keep> & 'this'", PREBUILT: job.workload["metadata"]["name"]}
     assert "ownerReferences" not in copy["metadata"]
     assert copy["spec"]["suspend"] is True
     assert dig(copy, "spec.managedBy", kind.operator) == kind.operator
@@ -49,17 +42,13 @@ def test_the_remote_workload_matches_and_belongs_to_the_remote_job(fleet, kind):
 def test_pods_get_the_workers_flavor_and_not_the_managers(fleet, kind):
     worker = only_room_on(fleet, fleet.workers[0])
     for cluster in (fleet.manager, worker):
-        cluster.apply(
-            kueue_object("ResourceFlavor", "default-flavor", spec={"nodeLabels": {cluster.name: "yes"}})
-        )
+        cluster.apply(kueue_object("ResourceFlavor", "default-flavor", spec={"nodeLabels": {cluster.name: "yes"}}))
     job = fleet.submit(kind.job())
     job.wait_running()
 
     [child] = worker.list(kind.children[0])
 
-    template = dig(child, "spec.headGroupSpec.template") or dig(
-        child, "spec.replicatedJobs.0.template.spec.template"
-    )
+    template = dig(child, "spec.headGroupSpec.template") or dig(child, "spec.replicatedJobs.0.template.spec.template")
     assert template["spec"]["nodeSelector"] == {"worker1": "yes"}
     assert template["metadata"]["labels"][f"{KUEUE}/multikueue-worker-workload-pod"] == "true"
 

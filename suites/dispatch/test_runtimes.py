@@ -22,9 +22,7 @@ def test_a_trainjob_takes_its_pod_sets_from_its_runtime(fleet, namespaced):
 
 def test_a_trainjobs_own_nodes_and_resources_replace_its_runtimes(fleet):
     runtime = jobs.training_runtime("torch", nodes=1, requests={"cpu": 1, "memory": "1Gi"})
-    job = fleet.submit(
-        [runtime, jobs.trainjob("train", runtime=runtime, nodes=4, requests={"cpu": 2, "gpu": 1})]
-    )
+    job = fleet.submit([runtime, jobs.trainjob("train", runtime=runtime, nodes=4, requests={"cpu": 2, "gpu": 1})])
 
     worker = job.wait_running()
 

@@ -19,9 +19,7 @@ def test_a_rayjob_from_a_file(fleet):
     worker = job.wait_running()
 
     assert pod_sets(job.workload) == {"head": 1, "cpu-group": 2, "submitter": 1}
-    fleet.eventually(
-        lambda: amounts(worker) == {"cpu": parse_quantity("3700m"), "memory": 4 * 10**9 + 200 * 2**20}
-    )
+    fleet.eventually(lambda: amounts(worker) == {"cpu": parse_quantity("3700m"), "memory": 4 * 10**9 + 200 * 2**20})
     assert "CORPUS" in job.on(worker)["spec"]["runtimeEnvYAML"]
     assert "ray.init()" in worker.get("ConfigMap", "count-words-code")["data"]["count.py"]
     job.succeed()

@@ -45,9 +45,7 @@ def test_each_status_change_is_mirrored(fleet, kind):
 def test_a_rayjob_that_ray_has_not_started_yet_shows_as_pending(fleet):
     with fleet.stall("submission"):
         job = fleet.submit(jobs.rayjob("train"))
-        wait_until_mirrored(
-            fleet, job, job.wait_dispatched(), lambda obj: dig(obj, "status.jobStatus") == "PENDING"
-        )
+        wait_until_mirrored(fleet, job, job.wait_dispatched(), lambda obj: dig(obj, "status.jobStatus") == "PENDING")
 
     job.wait_running()
     assert job.on(fleet.manager)["status"]["jobStatus"] == "RUNNING"
@@ -92,9 +90,7 @@ def test_each_job_gets_its_own_status(fleet, kind):
     assert ongoing.is_running_on(fleet.manager)
 
 
-@pytest.mark.parametrize(
-    ("build", "type"), [(jobs.job, "Complete"), (jobs.jobset, "Completed")], ids=["job", "jobset"]
-)
+@pytest.mark.parametrize(("build", "type"), [(jobs.job, "Complete"), (jobs.jobset, "Completed")], ids=["job", "jobset"])
 def test_jobs_and_jobsets_are_mirrored_too(fleet, build, type):
     job = fleet.submit(build("batch", pods=2))
     worker = job.wait_running()

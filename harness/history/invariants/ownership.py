@@ -12,9 +12,7 @@ from harness.kube.objects import Obj, dig, uid_of
 def foreign_objects_untouched(timeline: Timeline) -> Iterator[Violation]:
     created: dict[str, Change] = {}
     for change in timeline.changes:
-        if change.cluster == timeline.manager or not (
-            is_workload(change) or timeline.kinds.of(change.object)
-        ):
+        if change.cluster == timeline.manager or not (is_workload(change) or timeline.kinds.of(change.object)):
             continue
         creation = created.setdefault(uid_of(change.object), change)
         by_manager = change.writer.endswith(f"@{timeline.manager}") and change.writer != creation.writer
@@ -35,10 +33,11 @@ def nothing_orphaned(timeline: Timeline) -> Iterator[Violation]:
     }
     for slot, copy in final.items():
         source = source_of_copy(timeline, copy)
-        if source in last and slot in dispatched and slot.cluster in reachable:
-            if source not in final or not _wants_copy_on(final[source].object, slot.cluster):
-                message = f"{copy.key} was left on {copy.cluster}, where the manager no longer wants it"
-                yield Violation(message, [last[source], copy], may_clear=True)
+        if source not in last or slot not in dispatched or slot.cluster not in reachable:
+            continue
+        if source not in final or not _wants_copy_on(final[source].object, slot.cluster):
+            message = f"{copy.key} was left on {copy.cluster}, where the manager no longer wants it"
+            yield Violation(message, [last[source], copy], may_clear=True)
 
 
 def _wants_copy_on(workload: Obj, cluster: str) -> bool:

@@ -4,13 +4,7 @@ from collections.abc import Iterator
 
 from harness.history.changes import Change, Slot
 from harness.history.invariant import Latest, Timeline, Violation
-from harness.history.invariants.reading import (
-    is_started,
-    is_workload,
-    reachable_workers,
-    source_of_copy,
-    workload_slot,
-)
+from harness.history.invariants.reading import is_started, is_workload, reachable_workers, source_of_copy, workload_slot
 from harness.jobs.kind import JobKind
 from harness.kube import kueue
 from harness.kube.conditions import is_true
@@ -57,9 +51,7 @@ def runs_on_one_worker(timeline: Timeline) -> Iterator[Violation]:
     for change, _, source in copies.follow():
         running = [start for uid, start in copies.started[source].items() if uid not in copies.stale]
         if len(running) > 1 and change is running[-1]:
-            yield Violation(
-                f"{change.key} ran on {' and '.join(each.cluster for each in running)} at once", running
-            )
+            yield Violation(f"{change.key} ran on {' and '.join(each.cluster for each in running)} at once", running)
 
 
 def finished_stays_finished(timeline: Timeline) -> Iterator[Violation]:
@@ -71,9 +63,7 @@ def finished_stays_finished(timeline: Timeline) -> Iterator[Violation]:
         if ended and uid_of(ended.object) in copies.stale:
             ended = None
         if ended and copies.started[source].get(uid_of(change.object)) is change:
-            yield Violation(
-                f"{change.key} finished on {ended.cluster}, then ran on {change.cluster}", [ended, change]
-            )
+            yield Violation(f"{change.key} finished on {ended.cluster}, then ran on {change.cluster}", [ended, change])
         elif not ended and kind.outcome(change.object):
             finished[source] = change
 
@@ -109,17 +99,10 @@ def admitted_before_running(timeline: Timeline) -> Iterator[Violation]:
         if is_workload(change) and is_true(obj, "Admitted"):
             admitted |= {change.slot, dig(controller_of(obj), "uid", "")}
         kind = timeline.job_kind(obj)
-        if (
-            not kind
-            or change.deleted
-            or change.writer == TEST_CLIENT
-            or kueue.QUEUE_LABEL not in labels_of(obj)
-        ):
+        if not kind or change.deleted or change.writer == TEST_CLIENT or kueue.QUEUE_LABEL not in labels_of(obj):
             continue
         prebuilt = workload_slot(change.cluster, namespace_of(obj), kueue.prebuilt_workload_of(obj) or "")
         starts = is_started(kind, obj) and not is_started(kind, change.previous)
         if starts and not admitted & {prebuilt, uid_of(obj)}:
             evidence = [latest[prebuilt], change] if prebuilt in latest else [change]
-            yield Violation(
-                f"{change.key} was started on {change.cluster} with no admitted Workload", evidence
-            )
+            yield Violation(f"{change.key} was started on {change.cluster} with no admitted Workload", evidence)

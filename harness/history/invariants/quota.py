@@ -27,11 +27,7 @@ def quota_never_exceeded(timeline: Timeline) -> Iterator[Violation]:
                 held.pop(change.slot, None)
             continue
         queue = Slot(
-            change.cluster,
-            kueue.GROUP,
-            kueue.CLUSTER_QUEUE.kind,
-            "",
-            obj["status"]["admission"]["clusterQueue"],
+            change.cluster, kueue.GROUP, kueue.CLUSTER_QUEUE.kind, "", obj["status"]["admission"]["clusterQueue"]
         )
         held = holders.setdefault(queue, {})
         if change.slot in held:
@@ -45,9 +41,7 @@ def quota_never_exceeded(timeline: Timeline) -> Iterator[Violation]:
             if amount and used > (allowed := limit.get((flavor, name), Fraction())):
                 figures = f"{format_amount(name, used)} {name} of {format_amount(name, allowed)}"
                 evidence = [definition, *(reservation for reservation, _ in held.values())]
-                yield Violation(
-                    f"{queue.name} on {queue.cluster} reserved {figures} in {flavor}", evidence[-6:]
-                )
+                yield Violation(f"{queue.name} on {queue.cluster} reserved {figures} in {flavor}", evidence[-6:])
 
 
 def quota_comes_back(timeline: Timeline) -> Iterator[Violation]:

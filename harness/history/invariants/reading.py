@@ -25,9 +25,7 @@ def source_of_copy(timeline: Timeline, change: Change) -> Slot | None:
     obj = change.object
     if change.cluster == timeline.manager or not is_ours(timeline, obj):
         return None
-    name = (
-        change.key.name if is_workload(change) else timeline.job_kind(obj) and kueue.prebuilt_workload_of(obj)
-    )
+    name = change.key.name if is_workload(change) else timeline.job_kind(obj) and kueue.prebuilt_workload_of(obj)
     return workload_slot(timeline.manager, namespace_of(obj), name) if name else None
 
 
@@ -40,15 +38,11 @@ def is_started(kind: JobKind, job: Obj | None) -> bool:
 
 def reachable_workers(timeline: Timeline, latest: Latest) -> set[str]:
     """The workers that the manager is configured to use, and does not show as disconnected."""
-    on_manager = [
-        (slot, change.object) for slot, change in latest.items() if slot.cluster == timeline.manager
-    ]
+    on_manager = [(slot, change.object) for slot, change in latest.items() if slot.cluster == timeline.manager]
     configs = [obj for slot, obj in on_manager if slot.kind == kueue.MULTIKUEUE_CONFIG.kind]
     if not configs:
         return set(timeline.workers)
     listed = {name for config in configs for name in dig(config, "spec.clusters", [])}
     return listed & {
-        slot.name
-        for slot, obj in on_manager
-        if slot.kind == kueue.MULTIKUEUE_CLUSTER.kind and is_true(obj, "Active")
+        slot.name for slot, obj in on_manager if slot.kind == kueue.MULTIKUEUE_CLUSTER.kind and is_true(obj, "Active")
     }

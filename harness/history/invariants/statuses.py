@@ -33,11 +33,7 @@ def mirrors_only_real_statuses(timeline: Timeline) -> Iterator[Violation]:
 def legal_rayjob_transitions(timeline: Timeline) -> Iterator[Violation]:
     """On workers only, since mirroring may skip states."""
     for change, before in _with_predecessors(timeline):
-        if (
-            change.key.kind == RAYJOB.kind
-            and change.cluster != timeline.manager
-            and change.writer != TEST_CLIENT
-        ):
+        if change.key.kind == RAYJOB.kind and change.cluster != timeline.manager and change.writer != TEST_CLIENT:
             old, new = state_of(change.previous), state_of(change.object)
             if not change.deleted and not is_legal(old, new):
                 message = f"{change.key} went from {old or 'New'} to {new or 'New'} on {change.cluster}"
