@@ -113,7 +113,7 @@ class Topology(Section):
 
 
 def load_topology(reference: str | Path, overrides: Mapping[str, Any], *, folders: list[Path], source: str) -> Topology:
-    """A file by name or path, under a marker's overrides. `folders` are searched in order; `source` made the request."""
+    """A file by name or path, under a marker's overrides. `folders` are searched in order, for `source`."""
     path = _find(reference, folders, source)
     base = validated(Topology, read_mapping(path), path, path.parent)
     if not overrides:

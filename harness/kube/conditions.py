@@ -9,7 +9,7 @@ def condition(obj: Obj | None, type: str) -> Obj | None:
 
 
 def is_true(obj: Obj | None, type: str) -> bool:
-    return dig(condition(obj, type), "status") == "True"
+    return bool(dig(condition(obj, type), "status") == "True")
 
 
 def set_condition(obj: Obj, type: str, status: bool, reason: str, message: str = "") -> Obj:

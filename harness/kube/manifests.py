@@ -32,7 +32,7 @@ class _Loader(yaml.CSafeLoader):
 
 
 for _tag in ("timestamp", "value", "binary"):
-    _Loader.add_constructor(f"{_YAML_TAG}{_tag}", _Loader.construct_yaml_str)
+    _Loader.add_constructor(f"{_YAML_TAG}{_tag}", lambda _, node: node.value)
 
 
 def read_bytes(path: Path) -> bytes:

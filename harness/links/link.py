@@ -8,6 +8,7 @@ import ssl
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Any
 
 import orjson
 
@@ -108,7 +109,8 @@ class Link:
                 return
             wire.start_stream(answer)
             relay = asyncio.create_task(self._relay(source, wire, request, answer))
-            await asyncio.wait([relay, breaker], return_when=asyncio.FIRST_COMPLETED)
+            endings: list[asyncio.Future[Any]] = [relay, breaker]
+            await asyncio.wait(endings, return_when=asyncio.FIRST_COMPLETED)
             relay.cancel()
             ending = relay.exception() if relay.done() else breaker.result()
             if isinstance(ending, WatchEnded) and ending.expired:

@@ -1,14 +1,14 @@
 """Command-line options, each of which is also an ini key."""
 
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import pytest
 
-from harness.errors import HarnessError, InputError
+from harness.errors import HarnessError
 from harness.fleet.settings import Settings
 from harness.locations import bundled_root
 
@@ -18,7 +18,7 @@ SEED_FOR_WORKERS = "fleet_seed"
 
 @dataclass(frozen=True)
 class Option:
-    """`--fleet-some-name` sets the ini key `fleet_some_name`, and the field `some_name` of `Settings`."""
+    """`--fleet-some-name` is also the ini key `fleet_some_name`."""
 
     flag: str
     metavar: str
@@ -102,12 +102,24 @@ OPTIONS = (
 )
 
 
-def add_options(parser: pytest.Parser) -> None:
+def declare(parser: pytest.Parser, options: Iterable[Option]) -> pytest.OptionGroup:
     group = parser.getgroup("fleet", "multikueue-harness")
-    for option in OPTIONS:
+    for option in options:
         action = "append" if option.repeatable else "store"
         group.addoption(option.flag, action=action, metavar=option.metavar, help=option.help)
-        parser.addini(option.key, option.help, type="linelist" if option.repeatable else "string")
+        ini_type: Literal["linelist", "string"] = "linelist" if option.repeatable else "string"
+        parser.addini(option.key, option.help, type=ini_type)
+    return group
+
+
+def given(config: pytest.Config, options: Iterable[Option]) -> dict[str, Any]:
+    """The options that were set, converted, under their keys less `fleet_`. A mistake ends the run."""
+    values = {option.key.removeprefix("fleet_"): _value(config, option) for option in options}
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def add_options(parser: pytest.Parser) -> None:
+    group = declare(parser, OPTIONS)
     group.addoption("--fleet-shuffle", action="store_true", help="run the tests in an order drawn from --fleet-seed")
     group.addoption(
         "--fleet-suites", action="store_true", help="with no paths, run the suites that come with the harness"
@@ -118,13 +130,11 @@ def read_settings(config: pytest.Config) -> None:
     """A mistake ends the run here, before anything has booted."""
     here = config.invocation_params.dir
     values: dict[str, Any] = {"artifacts": here / "fleet-artifacts", "seed": random.SystemRandom().randrange(10**6)}
+    values |= given(config, OPTIONS)
+    # The controller's choice, so that every xdist worker collects the same order.
+    values["seed"] = getattr(config, "workerinput", {}).get(SEED_FOR_WORKERS, values["seed"])
+    config.stash[SETTINGS] = settings = Settings(**values)
     try:
-        for option in OPTIONS:
-            if (value := _value(config, option)) is not None:
-                values[option.key.removeprefix("fleet_")] = value
-        # The controller's choice, so that every xdist worker collects the same order.
-        values["seed"] = getattr(config, "workerinput", {}).get(SEED_FOR_WORKERS, values["seed"])
-        config.stash[SETTINGS] = settings = Settings(**values)
         _check(config, settings)
     except HarnessError as error:
         raise pytest.UsageError(str(error)) from None
@@ -135,17 +145,13 @@ def read_settings(config: pytest.Config) -> None:
 def _value(config: pytest.Config, option: Option) -> Any:
     written, source, folder = config.getoption(option.key), option.flag, config.invocation_params.dir
     if written is None:
-        written, source, folder = (
-            config.getini(option.key) or None,
-            f"{config.inipath}: {option.key}",
-            config.rootpath,
-        )
+        written, source, folder = config.getini(option.key) or None, f"{config.inipath}: {option.key}", config.rootpath
     try:
         if written is not None and option.repeatable:
             return tuple(option.convert(each, folder) for each in written)
         return None if written is None else option.convert(written, folder)
     except ValueError as error:
-        raise InputError(source, str(error)) from None
+        raise pytest.UsageError(f"{source}: {error}") from None
 
 
 def _check(config: pytest.Config, settings: Settings) -> None:

@@ -37,7 +37,7 @@ def quota_never_exceeded(timeline: Timeline) -> Iterator[Violation]:
             continue
         definition, limit = limits[queue]
         for (flavor, name), amount in held[change.slot][1].items():
-            used = sum((usage.get((flavor, name), 0) for _, usage in held.values()), Fraction())
+            used = sum((usage.get((flavor, name), Fraction()) for _, usage in held.values()), Fraction())
             if amount and used > (allowed := limit.get((flavor, name), Fraction())):
                 figures = f"{format_amount(name, used)} {name} of {format_amount(name, allowed)}"
                 evidence = [definition, *(reservation for reservation, _ in held.values())]

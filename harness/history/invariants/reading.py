@@ -13,7 +13,7 @@ def workload_slot(cluster: str, namespace: str, name: str) -> Slot:
 
 
 def is_workload(change: Change) -> bool:
-    return change.object["kind"] == kueue.WORKLOAD.kind
+    return change.key.kind == kueue.WORKLOAD.kind
 
 
 def is_ours(timeline: Timeline, obj: Obj) -> bool:
