@@ -2,11 +2,16 @@
 
 import pytest
 
-from harness.plugin import fixtures, options, ordering, reporting
+from harness.plugin import fixtures, flakes, leaks, options, ordering, parallel, reporting
+
+# Extensions nest in this order, so a bundle is written after the leak detectors have had their say.
+_FEATURES = (parallel, flakes, leaks)
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     options.add_options(parser)
+    for feature in _FEATURES:
+        feature.add_options(parser)
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -16,6 +21,8 @@ def pytest_configure(config: pytest.Config) -> None:
     options.read_settings(config)
     for part in (fixtures, ordering, reporting.Reporting(config)):
         config.pluginmanager.register(part)
+    for feature in _FEATURES:
+        feature.register(config)
 
 
 @pytest.hookimpl(optionalhook=True, tryfirst=True)

@@ -1,0 +1,5 @@
+"""`mkharness bisect`."""
+
+
+def bisect() -> None:
+    raise NotImplementedError

@@ -1,0 +1,5 @@
+"""`mkharness compare`."""
+
+
+def compare() -> None:
+    raise NotImplementedError

@@ -1,0 +1,5 @@
+"""`mkharness components`."""
+
+
+def components() -> None:
+    raise NotImplementedError

@@ -1,0 +1,5 @@
+"""`mkharness doctor`."""
+
+
+def doctor() -> None:
+    raise NotImplementedError

@@ -1,0 +1,5 @@
+"""`mkharness hunt`."""
+
+
+def hunt() -> None:
+    raise NotImplementedError

@@ -1,0 +1,5 @@
+"""`mkharness replay`."""
+
+
+def replay() -> None:
+    raise NotImplementedError

@@ -1,0 +1,5 @@
+"""`mkharness up`."""
+
+
+def up() -> None:
+    raise NotImplementedError

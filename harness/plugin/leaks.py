@@ -1,0 +1,11 @@
+"""Exposing leaked global state."""
+
+import pytest
+
+
+def add_options(parser: pytest.Parser) -> None:
+    pass
+
+
+def register(config: pytest.Config) -> None:
+    pass

@@ -1,0 +1,11 @@
+"""Shards, remote workers and hung tests."""
+
+import pytest
+
+
+def add_options(parser: pytest.Parser) -> None:
+    pass
+
+
+def register(config: pytest.Config) -> None:
+    pass
