@@ -2,7 +2,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: help setup e2e test lint clean
+# A test id or a path may hold spaces, brackets, quotes and dollars, so make and the shell must both leave it alone.
+quoted = '$(subst ','\'',$(value $1))'
+required = $(if $(value $1),$(call quoted,$1),$(error $1 is missing, as in: $2))
+unexport TEST FROM
+
+.PHONY: help setup e2e test lint bench hunt repro clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / {printf "make %-8s %s\n", $$1, $$2}' Makefile
@@ -26,6 +31,15 @@ lint: setup ## Check style, types and layers
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench: setup ## Measure what a fleet costs
+	$(BIN)/python -m tests.bench $(ARGS)
+
+hunt: setup ## Search for a schedule that fails a test: make hunt TEST='path::test[id]'
+	$(BIN)/mkharness hunt $(call required,TEST,make hunt TEST='path::test[id]') $(ARGS)
+
+repro: setup ## Replay a failure: make repro FROM=fleet-artifacts/BUNDLE
+	$(BIN)/mkharness replay $(call required,FROM,make repro FROM=fleet-artifacts/BUNDLE) $(ARGS)
 
 clean: ## Remove .venv and what test runs left
 	rm -rf .venv fleet-artifacts
