@@ -109,6 +109,7 @@ class PythonController(Controller):
         return self._server.entries(self._instance, mutating=mutating)
 
     def _launch(self) -> None:
+        self._rig.watchman.making(self._factory)
         self._instance = Instance(self._factory, self._clusters[0], self._surroundings)
         self._instance.start()
         self._rig.watchman.made(self._surroundings.name, self._instance.reconcilers)

@@ -13,6 +13,9 @@ class Watchman:
         """Wraps each call into an instance's code: factory, reconcile, webhook, watch and close."""
         return nullcontext()
 
+    def making(self, factory: object) -> None:
+        """Sees a factory just before it is called."""
+
     def made(self, instance: str, reconcilers: Sequence[object]) -> None:
         """Sees what an instance's factory returned."""
 

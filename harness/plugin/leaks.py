@@ -2,10 +2,12 @@
 
 import pytest
 
+from harness.plugin import order_record
+
 
 def add_options(parser: pytest.Parser) -> None:
-    pass
+    order_record.add_options(parser)
 
 
 def register(config: pytest.Config) -> None:
-    pass
+    order_record.register(config)

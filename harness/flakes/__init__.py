@@ -1,0 +1,1 @@
+"""Finding, shrinking and replaying failures that come and go."""

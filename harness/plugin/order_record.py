@@ -1,0 +1,76 @@
+"""Recording the order of the tests on each xdist worker, and running them in a given order, for `mkharness bisect`."""
+
+import argparse
+import json
+import re
+import warnings
+from collections.abc import Generator
+from pathlib import Path
+
+import pytest
+
+from harness.flakes.order import FORMAT_VERSION, REPLAY_OPTION, SINGLE_PROCESS, Order, new_record, write_order
+from harness.plugin.options import SETTINGS
+
+_STARTED = pytest.StashKey[list[str]]()
+
+
+def add_options(parser: pytest.Parser) -> None:
+    parser.addoption(REPLAY_OPTION, type=Path, help=argparse.SUPPRESS)
+
+
+def register(config: pytest.Config) -> None:
+    config.pluginmanager.register(ProcessOrder(config))
+    # The controller hears of every test, even of one whose worker crashed.
+    if not hasattr(config, "workerinput"):
+        config.pluginmanager.register(OrderRecord(config))
+
+
+def ran_before(item: pytest.Item) -> list[str]:
+    """The ids of the tests that this process ran before the running one, oldest first."""
+    return item.config.stash[_STARTED][:-1]
+
+
+class ProcessOrder:
+    def __init__(self, config: pytest.Config) -> None:
+        self._started = config.stash[_STARTED] = []
+
+    def pytest_runtest_logstart(self, nodeid: str) -> None:
+        self._started.append(nodeid)
+
+
+class OrderRecord:
+    def __init__(self, config: pytest.Config) -> None:
+        settings, invocation = config.stash[SETTINGS], config.invocation_params
+        self._artifacts = settings.artifacts
+        self._order = Order(FORMAT_VERSION, str(invocation.dir), list(map(str, invocation.args)), settings.seed)
+        self._grouped = config.getoption("dist", None) == "loadgroup"
+        self._replay: Path | None = config.getoption(REPLAY_OPTION)
+        # A project that only has the plugin installed must not find a folder of ours after each failure.
+        self._wanted = bool(config.getoption("fleet_artifacts") or config.getini("fleet_artifacts"))
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Generator[None, None, None]:
+        """The last word, and from all that was collected, whatever else shuffles or deselects."""
+        collected = {item.nodeid: item for item in items} if self._replay else {}
+        yield
+        if self._replay:
+            items[:] = [collected[test] for test in json.loads(self._replay.read_bytes()) if test in collected]
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        node = getattr(report, "node", None)
+        tests = self._order.workers.setdefault(node.gateway.id if node else SINGLE_PROCESS, [])
+        # xdist adds a test's group to its id, which a single process does not.
+        test = re.sub(r"@[^\]@:]*$", "", report.nodeid) if node and self._grouped else report.nodeid
+        if tests[-1:] != [test]:
+            tests.append(test)
+        if report.failed:
+            self._order.failed.setdefault(test, str(report.when))
+        self._wanted |= any(name == "fleet_system" for name, _ in report.user_properties)
+
+    def pytest_sessionfinish(self) -> None:
+        if self._replay or (self._wanted and self._order.failed):
+            try:
+                write_order(new_record(self._artifacts), self._order)
+            except OSError as error:
+                warnings.warn(pytest.PytestWarning(f"the order of the tests was not recorded: {error}"), stacklevel=1)
