@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import pytest
 
 if TYPE_CHECKING:
+    from harness.flakes.trial import Trial
     from harness.fleet.fleet import Fleet
     from harness.fleet.rig import Rig
 
@@ -18,6 +19,10 @@ RIG = pytest.StashKey["Rig"]()
 FLEET: "pytest.StashKey[Fleet]" = pytest.StashKey()
 FAILED = pytest.StashKey[bool]()
 """On an item, from its first failed phase on."""
+WHEN_READY = pytest.StashKey[list[Callable[["Fleet"], object]]]()
+"""On an item, for extensions to add to: called once the fleet is ready, just before the test gets it."""
+TRIAL: "pytest.StashKey[Trial]" = pytest.StashKey()
+"""On an item that a hunt, a replay or chaos is running."""
 
 
 def add_extension(config: pytest.Config, extension: Extension) -> None:

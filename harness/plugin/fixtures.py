@@ -1,6 +1,7 @@
 """The `fleet` fixture, and the verdict that follows a test's body."""
 
 import hashlib
+import os
 import re
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING
 import pytest
 
 from harness.errors import HarnessError, InfrastructureError, UnavailableError
-from harness.plugin.extensions import EXTENSIONS, FAILED, FLEET, RIG
+from harness.plugin.extensions import EXTENSIONS, FAILED, FLEET, RIG, TRIAL, WHEN_READY
 from harness.plugin.options import SETTINGS
 
 if TYPE_CHECKING:
@@ -32,25 +33,28 @@ def fleet(request: pytest.FixtureRequest) -> Iterator["Fleet"]:
     item, config = request.node, request.config
     with _reported_plainly(), ExitStack() as extensions:
         resolved, lab = resolver(config).of(item), lab_of(config)
-        seed = seed_of(config.stash[SETTINGS].seed, item.nodeid)
         system = describe(resolved.systems) if resolved.topology.system != "none" else "no built-in system"
         item.user_properties += [
             ("fleet_system", system),
             ("fleet_kubernetes", lab.binaries.kubernetes_version),
             ("fleet_seed", config.stash[SETTINGS].seed),
         ]
-        evidence = evidence_folder(lab.settings.artifacts, item.nodeid)
+        trial = item.stash.get(TRIAL, None)
+        evidence = (trial and trial.evidence) or evidence_folders(lab.settings.artifacts, item.nodeid)[-1]
+        item.stash[WHEN_READY] = []
         rig = item.stash[RIG] = Rig(lab, resolved.topology, resolved.systems, test=item.nodeid, evidence=evidence)
         try:
             for extension in config.stash.get(EXTENSIONS, []):
                 extensions.enter_context(extension(item, rig))
-            made = item.stash[FLEET] = Fleet(rig, resolver(config).kinds, seed)
+            made = item.stash[FLEET] = Fleet(rig, resolver(config).kinds, seed_for(item))
             made._start()
+            for callback in item.stash[WHEN_READY]:
+                callback(made)
             yield made
         finally:
             rig.close()
             # pytest keeps every item until the run ends.
-            for key in (RIG, FLEET):
+            for key in (RIG, FLEET, WHEN_READY):
                 if key in item.stash:
                     del item.stash[key]
         if not item.stash.get(FAILED, False):
@@ -108,6 +112,11 @@ def lab_of(config: pytest.Config) -> "Lab":
     return config.stash[_LAB]
 
 
+def seed_for(item: pytest.Item) -> int:
+    trial = item.stash.get(TRIAL, None)
+    return trial.seed if trial and trial.seed is not None else seed_of(item.config.stash[SETTINGS].seed, item.nodeid)
+
+
 def seed_of(run_seed: int, test: str) -> int:
     return int.from_bytes(hashlib.sha256(f"{run_seed} {test}".encode()).digest()[:4])
 
@@ -115,6 +124,14 @@ def seed_of(run_seed: int, test: str) -> int:
 def evidence_folder(artifacts: Path, test: str) -> Path:
     readable = re.sub(r"[^A-Za-z0-9_]+", "-", test.rpartition("::")[2]).strip("-")[:90]
     return artifacts / f"{readable}-{hashlib.sha256(test.encode()).hexdigest()[:6]}"
+
+
+def evidence_folders(artifacts: Path, test: str) -> list[Path]:
+    """Those that hold the test's earlier bundles, and last a free one: running a flake again must not erase it."""
+    folders = [first := evidence_folder(artifacts, test)]
+    while os.path.exists(folders[-1] / "bundle.json"):
+        folders.append(first.with_name(f"{first.name}-{len(folders) + 1}"))
+    return folders
 
 
 def _add_likely_cause(item: pytest.Item, error: Exception) -> None:

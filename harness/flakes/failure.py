@@ -1,0 +1,37 @@
+"""Telling whether two failures are the same."""
+
+import re
+import traceback
+from pathlib import Path
+
+from harness.errors import HarnessError, WaitTimeoutError
+from harness.flakes.formats import Failure
+
+ENDED_ABRUPTLY = "ended abruptly"
+_LONGEST_MESSAGE = 20_000
+# Numbers, addresses, uids, and the suffixes of generated names.
+_VARYING = re.compile(r"\b[0-9a-f]{5,}\b|\b[bcdfghjklmnpqrstvwxz2456789]{5,}\b|0x[0-9a-f]+|\d+(\.\d+)?")
+
+
+def failure_of(error: BaseException, test_file: Path) -> Failure:
+    """Statements stand for places, since line numbers and folders differ between checkouts."""
+    frames = traceback.extract_tb(error.__traceback__)
+    place = [frame.line or "" for frame in frames if Path(frame.filename) == test_file]
+    text = str(error).strip()
+    gist = _VARYING.sub("#", text.partition("\n")[0])[:200]
+    if isinstance(error, HarnessError) or not place:
+        # It came from another thread or from the verdict, so the test could have been anywhere.
+        parts = [gist]
+    elif isinstance(error, WaitTimeoutError):
+        parts = [*place, gist]
+    else:
+        # The values in an assertion's message vary too freely to compare.
+        parts = [type(error).__name__, *dict.fromkeys([*place, frames[-1].line or ""])]
+    plain = isinstance(error, HarnessError | WaitTimeoutError) or not isinstance(error, Exception)
+    message = "\n".join([text if plain else f"{type(error).__name__}: {text}", *getattr(error, "__notes__", [])])
+    return Failure(signature=" | ".join(parts), message=printable(message[:_LONGEST_MESSAGE]))
+
+
+def printable(text: str) -> str:
+    """Without the lone surrogates that undecodable bytes leave, which no file can hold."""
+    return text.encode(errors="backslashreplace").decode()

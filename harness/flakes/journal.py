@@ -1,0 +1,76 @@
+"""A bundle's history: one line of JSON per event, written as it happens."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import fields
+from pathlib import Path
+
+import orjson
+from pydantic import TypeAdapter
+
+from harness.errors import InputError
+from harness.flakes.failure import printable
+from harness.history.changes import Change, Slot
+from harness.history.ordering import Event
+from harness.kube.objects import Obj
+from harness.links.records import Delivery, Note, Request
+
+MOST_BYTES = 2**30
+_TYPES = (Change, Request, Delivery, Note)
+
+
+class Journal:
+    """Each line goes straight to the system, so it outlives a process that is killed."""
+
+    def __init__(self, path: Path, started: float, scrub: Callable[[str], str]) -> None:
+        self.lines = 0
+        self._file = path.open("wb", buffering=0)
+        self._started = started
+        self._scrub = scrub
+        self._known: set[Slot] = set()
+
+    def write(self, event: Event) -> None:
+        line = {"event": type(event).__name__} | {each.name: getattr(event, each.name) for each in fields(event)}
+        line["time"] = round(event.time - self._started, 6)
+        if isinstance(event, Change):
+            if event.slot in self._known:
+                line["previous"] = None
+            self._known.add(event.slot)
+        elif isinstance(event, Note):
+            line["text"] = self._scrub(printable(event.text))
+        try:
+            self._file.write(orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE))
+        except (OSError, ValueError):
+            return  # A full disk, or an event after the end, must not break the link that reported it.
+        self.lines += 1
+
+    def close(self) -> None:
+        self._file.close()
+
+
+def read_journal(path: Path) -> Iterator[Event]:
+    """The events as they were recorded. A last line with no end was being written when its process died."""
+    adapters: dict[str, TypeAdapter[Event]] = {each.__name__: TypeAdapter(each) for each in _TYPES}
+    latest: dict[Slot, Obj] = {}
+    if not path.is_file():
+        raise InputError(path, "is missing; copy the bundle's whole folder")
+    if path.stat().st_size > MOST_BYTES:
+        raise InputError(path, f"is larger than the limit of {MOST_BYTES // 2**30} GiB; record a shorter test")
+    with path.open("rb") as file:
+        for number, line in enumerate(file, start=1):
+            if not line.endswith(b"\n") or line.isspace():
+                continue
+            try:
+                data = orjson.loads(line.removeprefix(b"\xef\xbb\xbf"))
+                event = _whole(adapters[data.pop("event")].validate_python(data))
+            except (ValueError, LookupError, TypeError, AttributeError):
+                raise InputError(path, "is damaged; get a whole copy of the bundle", field=f"line {number}") from None
+            if isinstance(event, Change):
+                event.previous = None if event.type == "ADDED" else event.previous or latest.get(event.slot)
+                latest[event.slot] = event.object
+            yield event
+
+
+def _whole(event: Event) -> Event:
+    if isinstance(event, Change) and not all(isinstance(part, str) for part in event.slot):
+        raise ValueError("the object has no name")
+    return event

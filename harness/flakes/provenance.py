@@ -1,0 +1,79 @@
+"""What a bundle says of how its test was run, and the command that runs it so again."""
+
+import importlib.metadata
+import os
+import platform
+import shlex
+from pathlib import Path
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from harness.flakes.formats import Origin
+from harness.flakes.scrubbing import WITHHELD
+from harness.fleet.rig import Rig
+from harness.fleet.settings import Settings
+from harness.fleet.systems import describe
+from harness.fleet.topology import Topology
+
+# The others name files and programs. Those come from the command line only, never from a downloaded file.
+_HARMLESS = ("--fleet-timeout=", "--fleet-kubernetes=", "--fleet-topology=", "--kueue-feature-gates=")
+
+
+def versions_of(rig: Rig) -> dict[str, str]:
+    return {
+        "system": describe(rig.systems) if rig.topology.system != "none" else "no built-in system",
+        "Kubernetes": rig.lab.binaries.kubernetes_version,
+        "multikueue-harness": importlib.metadata.version("multikueue-harness"),
+        "Python": ".".join(platform.python_version_tuple()[:2]),
+    }
+
+
+def options_of(settings: Settings, here: Path) -> list[str]:
+    """Those that change what a test does."""
+    usual = Settings(artifacts=here)
+    gates = ",".join(f"{name}={str(on).lower()}" for name, on in settings.kueue_feature_gates.items())
+    topology = Path(settings.topology) if os.path.isabs(settings.topology) else settings.topology
+    values = [
+        ("--fleet-timeout", settings.timeout != usual.timeout and f"{settings.timeout:g}"),
+        ("--fleet-kubernetes", settings.kubernetes),
+        ("--fleet-topology", settings.topology != usual.topology and topology),
+        ("--kueue-binary", settings.kueue_binary),
+        ("--kueue-config", settings.kueue_config),
+        ("--kueue-feature-gates", gates),
+        *(("--fleet-manifests", each) for each in settings.manifests),
+    ]
+    return [f"{flag}={shortened(value, here) if isinstance(value, Path) else value}" for flag, value in values if value]
+
+
+def harmless_options(origin: Origin) -> list[str]:
+    return [each for each in origin.options if each.startswith(_HARMLESS) and not _names_a_file(each)]
+
+
+def options_to_type(origin: Origin) -> list[str]:
+    return [each for each in origin.options if each not in harmless_options(origin)]
+
+
+def replay_command(location: Path, origin: Origin, here: Path) -> str:
+    return shlex.join(["mkharness", "replay", shortened(location, here), *options_to_type(origin)])
+
+
+def shortened(path: Path, here: Path) -> str:
+    return str(path.relative_to(here) if path.is_relative_to(here) else path)
+
+
+def topology_of(topology: Topology) -> dict[str, Any]:
+    described: dict[str, Any] = to_jsonable_python(topology.model_dump(), fallback=_name)
+    for reconciler in described["reconcilers"]:
+        reconciler["env"] = dict.fromkeys(reconciler["env"], WITHHELD)
+    return described
+
+
+def _names_a_file(option: str) -> bool:
+    flag, _, value = option.partition("=")
+    return flag == "--fleet-topology" and not value.replace("-", "").replace("_", "").isalnum()
+
+
+def _name(code: object) -> str:
+    code = getattr(code, "func", code)
+    return f"{getattr(code, '__module__', '')}:{getattr(code, '__qualname__', type(code).__name__)}"

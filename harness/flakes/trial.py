@@ -1,0 +1,41 @@
+"""One run of a test among many, and how it came out."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.flakes.bundle import Bundle
+from harness.flakes.formats import Failure
+from harness.links.faults import Fault
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trial:
+    test: str
+    faults: tuple[Fault, ...] = ()
+    order: Path | None = None
+    """A bundle, whose order of traffic to enforce."""
+    seed: int | None = None
+    evidence: Path | None = None
+    """Where its bundle goes, even if it passes."""
+
+
+@dataclass(frozen=True)
+class Result:
+    trial: Trial
+    bundle: Bundle | None
+    """None if the test was skipped."""
+    skip_reason: str = ""
+
+    @property
+    def failure(self) -> Failure | None:
+        return self.bundle.manifest.failure if self.bundle else None
+
+    @property
+    def fired(self) -> tuple[Fault, ...]:
+        hits = self.bundle.manifest.plan_hits if self.bundle else []
+        # A process that died has not said, so any of them may have.
+        return tuple(fault for index, fault in enumerate(self.trial.faults) if not hits or hits[index])
+
+    def shows(self, failure: Failure | None) -> bool:
+        """Whether it failed in that same way; given None, in any way."""
+        return self.failure is not None and (failure is None or self.failure.signature == failure.signature)

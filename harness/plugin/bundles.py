@@ -1,0 +1,147 @@
+"""A bundle for every failed test."""
+
+import os
+import warnings
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pytest
+
+from harness.errors import HarnessError
+from harness.locations import bundled_root
+from harness.plugin.extensions import TRIAL, WHEN_READY
+from harness.plugin.fixtures import evidence_folders, seed_for
+from harness.plugin.options import SETTINGS
+from harness.plugin.order_record import ran_before
+
+if TYPE_CHECKING:
+    from harness.flakes.bundle import Bundle
+    from harness.flakes.recorder import Recorder
+    from harness.fleet.rig import Rig
+
+BUNDLE_PROPERTY = "fleet_bundle"
+RECORDER: "pytest.StashKey[Recorder]" = pytest.StashKey()
+
+
+@contextmanager
+def recording(item: pytest.Item, rig: "Rig") -> Iterator[None]:
+    """The bundle is completed with the last report, since any fixture's teardown may still fail the test."""
+    from harness.flakes.formats import Manifest
+    from harness.flakes.provenance import options_of, topology_of, versions_of
+    from harness.flakes.recorder import Recorder
+
+    settings = item.config.stash[SETTINGS]
+    manifest = Manifest(
+        test=address_of(item),
+        seed=seed_for(item),
+        run_seed=settings.seed,
+        started=datetime.now(UTC).isoformat(timespec="seconds"),
+        options=options_of(settings, item.config.invocation_params.dir),
+        versions=versions_of(rig),
+        topology=topology_of(rig.topology),
+        clusters=list(rig.planes),
+        ran_before=ran_before(item),
+    )
+    with _never_fatal():
+        recorder = item.stash[RECORDER] = Recorder(rig, manifest)
+        item.stash[WHEN_READY].append(lambda _: recorder.begin())
+    yield
+
+
+def address_of(item: pytest.Item) -> str:
+    """Unlike a node id, it does not depend on which folder pytest took for its root."""
+    here, suites = item.config.invocation_params.dir, bundled_root() / "suites"
+    start = bundled_root() if item.path.is_relative_to(suites) else here
+    return f"{Path(os.path.relpath(item.path, start)).as_posix()}::{item.nodeid.partition('::')[2]}"
+
+
+class Bundles:
+    def __init__(self, config: pytest.Config) -> None:
+        self._config = config
+        self._artifacts = config.stash[SETTINGS].artifacts
+        self._owns_artifacts = not self._artifacts.exists() and not hasattr(config, "workerinput")
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item, call: pytest.CallInfo[None]
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        report = yield
+        if recorder := item.stash.get(RECORDER, None):
+            with _never_fatal():
+                if report.failed:
+                    self._note_failure(recorder, item, call, report)
+                if call.when == "teardown":
+                    del item.stash[RECORDER]
+                    self._finish(recorder, item)
+        return report
+
+    @pytest.hookimpl(optionalhook=True, tryfirst=True)
+    def pytest_handlecrashitem(self, crashitem: str, report: pytest.TestReport) -> None:
+        *taken, _ = evidence_folders(self._artifacts, crashitem)
+        if not taken:
+            return
+        from harness.flakes.recorder import adopt, present
+
+        with _never_fatal():
+            bundle = adopt(taken[-1], str(report.longrepr))
+            if bundle.manifest.outcome == "unfinished":
+                present(bundle)
+                report.user_properties.append((BUNDLE_PROPERTY, str(bundle.folder)))
+                report.longrepr = f"{report.longrepr}\n{self._digest(bundle)}"
+
+    def pytest_unconfigure(self) -> None:
+        if self._owns_artifacts:
+            with suppress(OSError):
+                self._artifacts.rmdir()
+
+    def _note_failure(
+        self, recorder: "Recorder", item: pytest.Item, call: pytest.CallInfo[None], report: pytest.TestReport
+    ) -> None:
+        from harness.flakes.bundle import Bundle
+        from harness.flakes.failure import failure_of
+
+        is_first = recorder.manifest.failure is None
+        recorder.fail(failure_of(call.excinfo.value if call.excinfo else AssertionError(report.longrepr), item.path))
+        if is_first:
+            for properties in (item.user_properties, report.user_properties):
+                properties.append((BUNDLE_PROPERTY, str(recorder.folder)))
+            if add_section := getattr(report.longrepr, "addsection", None):
+                add_section("failure bundle", self._digest(Bundle(recorder.folder, recorder.manifest)))
+
+    def _finish(self, recorder: "Recorder", item: pytest.Item) -> None:
+        from harness.flakes.recorder import present
+
+        trial = item.stash.get(TRIAL, None)
+        if trial and trial.evidence:
+            recorder.finish()
+        elif recorder.manifest.failure:
+            present(recorder.finish())
+        else:
+            recorder.discard()
+
+    def _digest(self, bundle: "Bundle") -> str:
+        from harness.flakes.bundle import TIMELINE
+        from harness.flakes.provenance import replay_command, shortened
+        from harness.flakes.relevance import last_events
+
+        here = self._config.invocation_params.dir
+        return "\n".join(
+            [
+                "Last events:",
+                *last_events(bundle.events, bundle.manifest.began),
+                f"Timeline:  {shortened(bundle.folder / TIMELINE, here)}",
+                f"Reproduce: {replay_command(bundle.folder, bundle.manifest, here)}",
+            ]
+        )
+
+
+@contextmanager
+def _never_fatal() -> Iterator[None]:
+    """Trouble with the evidence must not take the place of the test's own result."""
+    try:
+        yield
+    except (OSError, HarnessError) as error:
+        warnings.warn(pytest.PytestWarning(f"no failure bundle: {error}; check --fleet-artifacts"), stacklevel=1)
