@@ -3,6 +3,7 @@
 import secrets
 import shutil
 import threading
+import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
@@ -52,6 +53,7 @@ class Rig:
         with ExitStack() as stack:
             self.planes = dict(zip(systems, lab.acquire(list(systems.values())), strict=True))
             stack.callback(self._release_planes)
+            self.history.started = time.monotonic()  # A boot is no part of the test's story.
             self.folder = lab.workspace.new_folder("test")
             stack.callback(shutil.rmtree, self.folder, ignore_errors=True)
             upstreams = {name: lab.upstream(plane) for name, plane in self.planes.items()}
