@@ -58,7 +58,11 @@ class Rig:
             stack.callback(shutil.rmtree, self.folder, ignore_errors=True)
             upstreams = {name: lab.upstream(plane) for name, plane in self.planes.items()}
             self.switchboard = Switchboard(lab.loop, lab.identity, upstreams, self.history.record)
-            self.board = FaultBoard(self.switchboard, lambda client, restart: self.on_crash(client, restart))
+            self.board = FaultBoard(
+                self.switchboard,
+                crash=lambda client, restart: self.on_crash(client, restart),
+                touch=lambda cluster, ending: self.planes[cluster].etcd.touch(ending),
+            )
             self.switchboard.interceptors.append(self.board)
             for name, plane in self.planes.items():
                 self.feeds[name] = Feed(name, plane, lab.loop, self._record)

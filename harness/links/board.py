@@ -14,17 +14,24 @@ from harness.links.stopwatch import Stopwatch
 from harness.links.switchboard import Switchboard
 
 _LONGEST_QUIET_WAIT = 15.0
+_TICKS = 20
 
 
 class FaultBoard(Interceptor):
-    def __init__(self, switchboard: Switchboard, crash: Callable[[str, bool], None]) -> None:
-        """`crash(client, restart)` must not block, and must end by resetting the client's connections."""
+    def __init__(
+        self, switchboard: Switchboard, *, crash: Callable[[str, bool], None], touch: Callable[[str, str], None]
+    ) -> None:
+        """`crash(client, restart)` must not block, and must end by resetting the client's connections.
+
+        `touch(cluster, "/plural/namespace/name")` gives an object a new resourceVersion.
+        """
         self.injections: list[Injection] = []
         self.stalled = Stopwatch()
         """Runs while a fault that ends by itself is keeping something waiting."""
         self._switchboard = switchboard
         self._crash = crash
-        self._last_activity = time.monotonic()
+        self._touch = touch
+        self._activity = 0
         self._chores: set[asyncio.Task[None]] = set()
 
     def inject(self, fault: Fault, *, triggered: bool = False) -> Injection:
@@ -42,19 +49,26 @@ class FaultBoard(Interceptor):
 
     def observe(self, cluster: str, obj: Obj, deleted: bool) -> None:
         """Take in a change to an object, which may start or end a fault."""
-        self._last_activity = time.monotonic()
+        self._activity += 1
         for injection in self.injections:
             trigger = injection.fault.until if injection.active else injection.fault.after
             if not injection.ended and trigger and trigger.holds_for(cluster, obj, deleted):
                 (self._end if injection.active else self._activate)(injection)
 
     async def before_request(self, request: Request) -> None:
-        for injection in self._claiming(request, "hold", "hang", "delay", "answer", "reset", "cut", "refuse"):
+        for injection in self._claiming(
+            request, "hold", "hang", "delay", "conflict", "answer", "reset", "cut", "refuse"
+        ):
             if injection.fault.action == "answer":
                 raise InjectedAnswer(injection.fault.code)
             if injection.fault.action in ("reset", "cut", "refuse"):
                 raise ConnectionResetError
-            await self._keep_waiting(injection, request)
+            if injection.fault.action == "conflict":
+                # A made-up 409 would lack the watch event that follows every real one, and that controllers rely on.
+                ending = "/".join(["", request.resource, *filter(None, [request.namespace]), request.name])
+                await asyncio.to_thread(self._touch, request.cluster, ending)
+            else:
+                await self._keep_waiting(injection, request)
 
     async def after_request(self, request: Request) -> None:
         committed = request.is_write and request.code < 300
@@ -68,7 +82,7 @@ class FaultBoard(Interceptor):
             await self._keep_waiting(injection, request)
 
     async def before_delivery(self, delivery: Delivery) -> None:
-        self._last_activity = time.monotonic()
+        self._activity += 1
         for injection in self._claiming(delivery, "hold-events", "hang", "delay-events"):
             await self._keep_waiting(injection, delivery)
             if injection.fault.then != "deliver":
@@ -124,17 +138,19 @@ class FaultBoard(Interceptor):
                 await released
         finally:
             injection.held.remove(released)
-        self._last_activity = time.monotonic()
+        self._activity += 1
         self._note(f"released: {traffic}", traffic)
 
     async def _wait_by_the_clock(self, released: asyncio.Future[None], fault: Fault) -> None:
-        self._last_activity = time.monotonic()
-        latest = time.monotonic() + (fault.seconds or _LONGEST_QUIET_WAIT)
-        while not released.done():
-            due = min(latest, self._last_activity + fault.quiet) if fault.quiet else latest
-            if (remaining := due - time.monotonic()) <= 0:
-                return
-            await asyncio.wait([released], timeout=remaining)
+        """Quiet is counted in ticks with no request under way, so that it stretches on a busy machine."""
+        latest = time.monotonic() + (fault.seconds or (fault.quiet or 0) + _LONGEST_QUIET_WAIT)
+        ticks, seen = 0, self._activity
+        while not released.done() and ticks < _TICKS and (remaining := latest - time.monotonic()) > 0:
+            await asyncio.wait([released], timeout=min(remaining, fault.quiet / _TICKS) if fault.quiet else remaining)
+            if seen != self._activity:
+                ticks, seen = 0, self._activity
+            elif not self._switchboard.is_busy:
+                ticks += 1
 
     def _hit(self, injection: Injection, target: Traffic | Link) -> None:
         injection.hits.append(_describe(target))

@@ -16,6 +16,7 @@ Action = Literal[
     "delay",
     "delay-events",
     "answer",
+    "conflict",
     "drop-response",
     "end-watch",
     "expire-watch",

@@ -91,7 +91,7 @@ class Link:
         if not exchange.cancelled() and not exchange.exception():
             head, content = exchange.result()
             request.code = head.status
-            if request.is_write and head.status < 300:
+            if (request.is_write or (request.verb == "get" and request.resource)) and head.status < 300:
                 identity = identify_object(content)
                 request.name, request.revision = request.name or identity.name, identity.revision
         self._record(request)

@@ -28,7 +28,7 @@ class Request:
     code: int = 0
     """The HTTP status; 0 if there was none."""
     revision: int = 0
-    """For a write, the resourceVersion in the answer."""
+    """For a write or a get, the resourceVersion in the answer."""
 
     @property
     def is_write(self) -> bool:

@@ -31,6 +31,11 @@ class Switchboard:
         self._identity = identity
         self._upstreams = upstreams
 
+    @property
+    def is_busy(self) -> bool:
+        """Whether an apiserver is at work on a request."""
+        return any(each.is_busy for each in self._upstreams.values())
+
     def link(self, client: str, cluster: str) -> Link:
         """The client's link to the cluster, opened on first use."""
         return self.loop.run(self._link(client, cluster))

@@ -25,6 +25,10 @@ class Upstream:
         self._idle: list[Wire] = []
         self._in_flight: set[asyncio.Task[tuple[Head, bytes]]] = set()
 
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._in_flight)
+
     async def open(self, head: Head, body: bytes) -> tuple[Wire, Head]:
         """Send a request under the plane's own credential, and wait for the head of the answer."""
         self._idle = [wire for wire in self._idle if not wire.lost]

@@ -59,6 +59,13 @@ class Etcd:
     def put(self, values: Mapping[str, str]) -> None:
         self._transact({"request_put": {"key": _encode(key), "value": _encode(value)}} for key, value in values.items())
 
+    def touch(self, ending: str) -> None:
+        """Give each object whose key ends so a new revision, and leave its content as it is."""
+        for key in [_encode(each) for each in self.revisions() if each.endswith(ending)]:
+            exists = {"key": key, "target": "VERSION", "result": "GREATER", "version": 0}
+            rewrite = {"request_put": {"key": key, "ignore_value": True, "ignore_lease": True}}
+            self._call("txn", {"compare": [exists], "success": [rewrite]})
+
     def delete(self, keys: Iterable[str]) -> list[tuple[int, Obj]]:
         """Delete keys, giving each deleted object with the revision at which it went."""
         requests = ({"request_delete_range": {"key": _encode(key), "prev_kv": True}} for key in keys)
