@@ -53,8 +53,9 @@ class Etcd:
         return {_decode(each["key"]) for each in answer.get("kvs", [])}, int(answer.get("count", 0))
 
     def values(self) -> dict[str, str]:
-        answer = self._call("range", registry_range())
-        return {_decode(each["key"]): _decode(each.get("value", "")) for each in answer.get("kvs", [])}
+        # One at a time: the gateway's answers are limited to 4 MiB, and upstream's CRDs add up to more.
+        answers = (self._call("range", {"key": _encode(key)}) for key in self.revisions())
+        return {_decode(each["key"]): _decode(each["value"]) for answer in answers for each in answer.get("kvs", [])}
 
     def put(self, values: Mapping[str, str]) -> None:
         self._transact({"request_put": {"key": _encode(key), "value": _encode(value)}} for key, value in values.items())
