@@ -1,5 +1,65 @@
 """`mkharness hunt`."""
 
+import os
+import random
+from pathlib import Path
+from typing import Annotated
 
-def hunt() -> None:
-    raise NotImplementedError
+import typer
+
+from harness.cli.trials import Jobs, Limit, start_runners
+from harness.errors import InputError
+
+
+def hunt(
+    context: typer.Context,
+    test: Annotated[str, typer.Argument(help="A test's id. A file or a folder shares the runs among its tests.")],
+    runs: Annotated[int, typer.Option(min=1, help="How many perturbed runs to try.")] = 50,
+    out: Annotated[
+        Path | None, typer.Option(help="Where plan.json goes. [default: a new folder in fleet-artifacts]")
+    ] = None,
+    seed: Annotated[
+        int | None, typer.Option("--seed", "--fleet-seed", min=0, help="Chooses the perturbations. [default: random]")
+    ] = None,
+    jobs: Jobs = None,
+    limit: Limit = 600,
+) -> None:
+    """Run a test under delays, conflicts, lost answers and restarts until it fails, and find the fewest that do it.
+
+    Further options go to pytest. Exits with 1 when it has found a failure, and with 0 when it has not.
+    """
+    from harness.flakes.bundle import TIMELINE
+    from harness.flakes.hunt import BUNDLE, PLAN, save, search
+    from harness.flakes.provenance import replay_command
+    from harness.flakes.shrink import shrink
+
+    seed = random.SystemRandom().randrange(10**6) if seed is None else seed
+    out = out or _new_folder()
+    nearest = next(each for each in [out, *out.absolute().parents] if each.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise InputError("--out", f"{nearest} is not a folder that you can write to; give another")
+    with start_runners(test, [*context.args, f"--fleet-seed={seed}"], runs=runs, jobs=jobs, limit=limit) as runners:
+        typer.echo(f"Hunting with --seed={seed}, {runners.count} at a time.")
+        outcome = search(runners, runners.tests, runs=runs, seed=seed, say=typer.echo)
+        if not (found := outcome.found):
+            typer.echo(f"Found nothing in {outcome.runs} runs, in which {outcome.fired} faults fired.")
+            if (out / PLAN).exists():
+                typer.echo(f"{out / PLAN} is from an earlier hunt.")
+            return
+        plan = save(found, out)  # At once, so that an interrupt loses nothing.
+        if outcome.runs:
+            plan = save(shrink(runners, found, typer.echo).result, out)
+    when = f"in run {outcome.runs}" if outcome.runs else "in its clean run"
+    typer.echo(f"\n{plan.test} failed {when}:\n  {plan.failure.headline if plan.failure else ''}")
+    typer.echo("\n  ".join(["It fails when:", *plan.story]) if plan.faults else "It needs no fault to fail.")
+    typer.echo(f"Tested:    {plan.versions['system']}")
+    typer.echo(f"Timeline:  {out / BUNDLE / TIMELINE}")
+    typer.echo(f"Reproduce: {replay_command(out / (PLAN if plan.faults else BUNDLE), plan, Path.cwd())}")
+    raise typer.Exit(1)
+
+
+def _new_folder() -> Path:
+    number = 1
+    while (folder := Path("fleet-artifacts", f"hunt-{number}")).exists():
+        number += 1
+    return folder

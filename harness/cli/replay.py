@@ -1,5 +1,50 @@
 """`mkharness replay`."""
 
+import shlex
+from pathlib import Path
+from typing import Annotated
 
-def replay() -> None:
-    raise NotImplementedError
+import typer
+
+from harness.cli.trials import Jobs, Limit, start_runners
+from harness.errors import InputError
+
+
+def replay(
+    context: typer.Context,
+    location: Annotated[Path, typer.Argument(metavar="PLAN_OR_BUNDLE", help="A plan.json, or a bundle's folder.")],
+    times: Annotated[int, typer.Option(min=1, help="How many runs.")] = 5,
+    test: Annotated[str | None, typer.Option(help="The test's id, if it has moved or the plan names none.")] = None,
+    out: Annotated[Path | None, typer.Option(help="Keep the bundle of a run that reproduced in this folder.")] = None,
+    jobs: Jobs = None,
+    limit: Limit = 600,
+) -> None:
+    """Run a failed test again, under its plan's faults or in its bundle's recorded order.
+
+    Further options go to pytest. Exits with 1 when the same failure came again, and with 0 when it did not.
+    """
+    from harness.flakes.hunt import save
+    from harness.flakes.provenance import harmless_options, options_to_type
+    from harness.flakes.replay import read_source
+    from harness.flakes.replay import replay as run_again
+
+    source = read_source(location)
+    if not (test := test or source.origin.test):
+        raise InputError(location, "is missing; add it, or pass --test", field="test")
+    typed = {each.partition("=")[0] for each in context.args}
+    if lacking := [each for each in options_to_type(source.origin) if each.partition("=")[0] not in typed]:
+        typer.echo(f"warning: the record was made with {shlex.join(lacking)}; options that name files must be typed")
+    options = [*harmless_options(source.origin), *context.args]
+    typer.echo(f"{test}\n{source.method}")
+    with start_runners(test, options, runs=times, jobs=jobs, limit=limit) as runners:
+        if runners.tests[1:]:
+            raise InputError(
+                test, f"names {len(runners.tests)} tests; pass one with --test, such as {runners.tests[0]}"
+            )
+        same = run_again(runners, source, runners.tests[0], times=times, say=typer.echo)
+        if same and out:
+            save(same[-1], out)
+    if same and same[-1].failure:
+        typer.echo(f"\n{same[-1].failure.headline}")
+    typer.echo(f"reproduced {len(same)} of {times}")
+    raise typer.Exit(1 if same else 0)

@@ -23,12 +23,16 @@ class Bundle:
 
     @cached_property
     def events(self) -> list[Event]:
-        """In causal order."""
+        return in_causal_order(self.recorded)
+
+    @cached_property
+    def recorded(self) -> list[Event]:
+        """As they were heard of, which for a request is when it was answered."""
         recorded = list(read_journal(self.folder / HISTORY))
         if len(recorded) < (self.manifest.events or 0):
             problem = f"is cut short: it has {len(recorded)} of {self.manifest.events} events; get a whole copy"
             raise InputError(self.folder / HISTORY, problem)
-        return in_causal_order(recorded)
+        return recorded
 
 
 def open_bundle(folder: Path) -> Bundle:

@@ -4,7 +4,7 @@ import re
 import traceback
 from pathlib import Path
 
-from harness.errors import HarnessError, WaitTimeoutError
+from harness.errors import HarnessError, InfrastructureError, WaitTimeoutError
 from harness.flakes.formats import Failure
 
 ENDED_ABRUPTLY = "ended abruptly"
@@ -29,7 +29,11 @@ def failure_of(error: BaseException, test_file: Path) -> Failure:
         parts = [type(error).__name__, *dict.fromkeys([*place, frames[-1].line or ""])]
     plain = isinstance(error, HarnessError | WaitTimeoutError) or not isinstance(error, Exception)
     message = "\n".join([text if plain else f"{type(error).__name__}: {text}", *getattr(error, "__notes__", [])])
-    return Failure(signature=" | ".join(parts), message=printable(message[:_LONGEST_MESSAGE]))
+    return Failure(
+        signature=printable(" | ".join(parts)),
+        message=printable(message[:_LONGEST_MESSAGE]),
+        infrastructure=any(isinstance(each, InfrastructureError) for each in (error, error.__context__)),
+    )
 
 
 def printable(text: str) -> str:

@@ -24,6 +24,8 @@ class Failure(_Document):
     signature: str
     """Equal for two failures that are the same, in any run and any checkout."""
     message: str
+    infrastructure: bool = False
+    """A control plane or the machine failed, and not the system under test."""
 
     @property
     def headline(self) -> str:
@@ -60,7 +62,7 @@ class Manifest(Origin):
     clusters: list[str]
     ran_before: list[str]
     plan: list[Fault] = []
-    """What a hunt, chaos or a marker applied. The test's own faults are in `faults`."""
+    """What a hunt or chaos applied. The test's own faults are in `faults`."""
     plan_hits: list[list[str]] = []
     """For each of `plan`, what it affected."""
     faults: list[str] = []
@@ -68,7 +70,8 @@ class Manifest(Origin):
     """In a replay, where the run left the recorded order."""
     began: float | None = None
     """When the fleet was ready. Like every time in a bundle, it is in seconds from the start."""
-    failed: float | None = None
+    ended: float | None = None
+    """When the test's body ended, or the test failed."""
     events: int | None = None
     """The number of lines in the finished history."""
 

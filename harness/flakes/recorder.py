@@ -12,6 +12,7 @@ from harness.flakes.failure import ENDED_ABRUPTLY
 from harness.flakes.formats import Failure, Manifest, write_document
 from harness.flakes.journal import Journal
 from harness.flakes.scrubbing import Scrubber
+from harness.flakes.story import tell
 from harness.flakes.timeline import write_timeline
 from harness.fleet.rig import Rig
 from harness.history.changes import Change
@@ -33,21 +34,31 @@ class Recorder:
         self.manifest.began = self._now()
         self._save()
 
+    def end(self) -> None:
+        self.manifest.ended = self.manifest.ended or self._now()
+
+    def log(self, text: str) -> None:
+        """Add pytest's own report, which holds what the test and its Python controllers printed and logged."""
+        (self.folder / LOGS).mkdir(exist_ok=True)
+        with (self.folder / LOGS / "pytest.log").open("a", encoding="utf-8", errors="replace") as file:
+            file.write(f"{self._scrub(text)}\n")
+
     def fail(self, failure: Failure) -> None:
         """Only a test's first failure counts."""
         if self.manifest.failure:
             return
-        self.manifest.failed = self._now()
+        self.manifest.ended = self._now()
         if not self._rig.closed:
             self._scrub.learn_secrets()
-        self.manifest.failure = Failure(signature=self._scrub(failure.signature), message=self._scrub(failure.message))
+        scrubbed = {"signature": self._scrub(failure.signature), "message": self._scrub(failure.message)}
+        self.manifest.failure = failure.model_copy(update=scrubbed)
         self._save()
 
     def finish(self) -> Bundle:
         self._journal.close()
         self.manifest.outcome = "failed" if self.manifest.failure else "passed"
         self.manifest.events = self._journal.lines
-        self.manifest.faults = [f"{each.fault} (hits: {len(each.hits)})" for each in self._rig.board.injections]
+        self.manifest.faults = [f"{tell(each.fault)} (hits: {len(each.hits)})" for each in self._rig.board.injections]
         self._save()
         texts = [self.folder / HISTORY, *self.folder.glob(f"{LOGS}/*.log")] if self.manifest.failure else []
         for path in texts:

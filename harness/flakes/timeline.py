@@ -22,7 +22,7 @@ _DEEPEST = 30
 def write_timeline(bundle: Bundle) -> None:
     manifest = bundle.manifest
     rows = [_row(event) for event in bundle.events]
-    failed = manifest.failed if manifest.failed is not None else rows[-1]["time"] if rows else 0.0
+    failed = manifest.ended if manifest.ended is not None else rows[-1]["time"] if rows else 0.0
     headline = manifest.failure.headline if manifest.failure else "The test did not finish: it hung, or was killed."
     rows.append({"time": failed, "sort": "failure", "cluster": "", "title": headline, "key": True})
     rows.sort(key=lambda row: row["time"])

@@ -1,11 +1,17 @@
 """One run of a test among many, and how it came out."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from harness.flakes.bundle import Bundle
-from harness.flakes.formats import Failure
-from harness.links.faults import Fault
+if TYPE_CHECKING:
+    from harness.flakes.bundle import Bundle
+    from harness.flakes.formats import Failure
+    from harness.links.faults import Fault
+
+SERVE_OPTION = "--fleet-serve-trials"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,6 +23,15 @@ class Trial:
     seed: int | None = None
     evidence: Path | None = None
     """Where its bundle goes, even if it passes."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Verdict:
+    """What a trial's bundle cannot say."""
+
+    skipped: bool = False
+    died: bool = False
+    text: str = ""
 
 
 @dataclass(frozen=True)

@@ -73,6 +73,8 @@ class Bundles:
             with _never_fatal():
                 if report.failed:
                     self._note_failure(recorder, item, call, report)
+                if call.when == "call":
+                    recorder.end()
                 if call.when == "teardown":
                     del item.stash[RECORDER]
                     self._finish(recorder, item)
@@ -106,6 +108,7 @@ class Bundles:
         is_first = recorder.manifest.failure is None
         recorder.fail(failure_of(call.excinfo.value if call.excinfo else AssertionError(report.longrepr), item.path))
         if is_first:
+            recorder.log("\n\n".join([report.longreprtext, *(f"{name}\n{text}" for name, text in report.sections)]))
             for properties in (item.user_properties, report.user_properties):
                 properties.append((BUNDLE_PROPERTY, str(recorder.folder)))
             if add_section := getattr(report.longrepr, "addsection", None):
@@ -115,10 +118,10 @@ class Bundles:
         from harness.flakes.recorder import present
 
         trial = item.stash.get(TRIAL, None)
-        if trial and trial.evidence:
-            recorder.finish()
-        elif recorder.manifest.failure:
+        if recorder.manifest.failure:
             present(recorder.finish())
+        elif trial and trial.evidence:
+            recorder.finish()
         else:
             recorder.discard()
 

@@ -1,0 +1,145 @@
+"""pytest processes that stay warm, and run one trial after another."""
+
+import itertools
+import subprocess
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from multiprocessing import Pipe
+from pathlib import Path
+from queue import LifoQueue
+from tempfile import TemporaryDirectory
+from typing import Any, Self
+
+from harness.errors import HarnessError, InfrastructureError
+from harness.flakes.bundle import MANIFEST, open_bundle
+from harness.flakes.recorder import adopt
+from harness.flakes.trial import SERVE_OPTION, Result, Trial, Verdict
+
+LONGEST_TRIAL = 600.0
+_TIME_TO_END = 30.0
+
+
+class Runners:
+    """`arguments` are pytest's, and choose the tests. The trials' bundles last as long as this does."""
+
+    def __init__(
+        self, arguments: Sequence[str], count: int = 1, *, limit: float = LONGEST_TRIAL, cwd: Path | None = None
+    ) -> None:
+        self.count = count
+        self._numbers = itertools.count(1)
+        # Last in, first out: a runner that has booted its clusters is used before one that has not.
+        self._idle: LifoQueue[_Runner] = LifoQueue()
+        with ExitStack() as stack:
+            self._folder = Path(stack.enter_context(TemporaryDirectory(prefix="mkharness-trials-")))
+            self._threads = stack.enter_context(ThreadPoolExecutor(count, thread_name_prefix="mkharness-trial"))
+            for number in range(count):
+                runner = _Runner(arguments, self._folder / f"runner-{number}", limit, cwd)
+                stack.callback(runner.close)
+                self._idle.put(runner)
+            self.tests = runner.start()
+            """Those that were collected, and that have a fleet."""
+            self._closing = stack.pop_all()
+
+    def run(self, trials: Iterable[Trial]) -> Iterator[Result]:
+        """Results as they come. A trial is only taken from `trials` once a runner is free for it."""
+        remaining = iter(trials)
+        running: set[Future[Result]] = set()
+        while True:
+            for trial in itertools.islice(remaining, self.count - len(running)):
+                evidence = self._folder / f"trial-{next(self._numbers)}"
+                running.add(self._threads.submit(self._run, replace(trial, evidence=evidence), evidence))
+            if not running:
+                return
+            done, running = wait(running, return_when=FIRST_COMPLETED)
+            yield from (each.result() for each in done)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._closing.close()
+
+    def _run(self, trial: Trial, evidence: Path) -> Result:
+        runner = self._idle.get()
+        try:
+            verdict = runner.run(trial)
+        finally:
+            self._idle.put(runner)
+        if verdict.skipped:
+            return Result(trial, None, verdict.text)
+        if not (evidence / MANIFEST).exists():
+            raise HarnessError(f"{trial.test} did not get as far as its fleet:\n{verdict.text}")
+        result = Result(trial, adopt(evidence, verdict.text) if verdict.died else open_bundle(evidence))
+        if result.failure and result.failure.infrastructure:
+            raise InfrastructureError(result.failure.message)
+        return result
+
+
+class _Runner:
+    def __init__(self, arguments: Sequence[str], folder: Path, limit: float, cwd: Path | None) -> None:
+        self._arguments = [*arguments, "-n0", "-q", f"--fleet-artifacts={folder}"]
+        self._log = folder.with_suffix(".log")
+        self._limit = limit
+        self._cwd = cwd
+        self._process: subprocess.Popen[bytes] | None = None
+        self._busy = self._closed = False
+
+    def start(self) -> list[str]:
+        if self._closed:
+            raise HarnessError("the trials have been stopped")
+        self._pipe, theirs = Pipe()
+        command = [sys.executable, "-m", "pytest", *self._arguments, f"{SERVE_OPTION}={theirs.fileno()}"]
+        with theirs, self._log.open("wb") as log:
+            self._process = subprocess.Popen(
+                command, cwd=self._cwd, pass_fds=[theirs.fileno()], stdin=subprocess.DEVNULL, stdout=log, stderr=log
+            )
+        try:
+            tests: list[str] = self._receive()
+        except (EOFError, OSError):
+            raise HarnessError(f"pytest could not collect the test:\n{self._end()}") from None
+        return tests
+
+    def run(self, trial: Trial) -> Verdict:
+        if self._process is None:
+            self.start()
+        try:
+            self._pipe.send(trial)
+            verdict: Verdict = self._receive()
+        except TimeoutError:
+            return Verdict(died=True, text=f"the test hung, and was stopped after {self._limit:g} s\n{self._end()}")
+        except (EOFError, OSError):
+            return Verdict(died=True, text=f"the test's process ended abruptly\n{self._end()}")
+        return verdict
+
+    def close(self) -> None:
+        """A trial that is under way is of no more interest. Its clusters end with its process."""
+        self._closed = True
+        if process := self._process:
+            if not self._busy:
+                self._pipe.close()
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(_TIME_TO_END)
+            process.kill()
+            process.wait()
+
+    def _receive(self) -> Any:
+        self._busy = True
+        if not self._pipe.poll(self._limit):
+            raise TimeoutError
+        message = self._pipe.recv()
+        self._busy = False
+        return message
+
+    def _end(self) -> str:
+        """End the process, and give the last of its output."""
+        process, self._process = self._process, None
+        self._pipe.close()
+        if process:
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(2)
+            process.kill()
+            process.wait()
+        return "\n".join(self._log.read_text("utf-8", "replace").strip().splitlines()[-30:])

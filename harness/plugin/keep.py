@@ -1,0 +1,40 @@
+"""Pausing at a failure, with the test's clusters and controllers alive."""
+
+import shlex
+import sys
+from contextlib import nullcontext
+
+import pytest
+
+from harness.plugin.bundles import RECORDER
+from harness.plugin.extensions import FLEET
+
+
+class Keep:
+    def __init__(self, config: pytest.Config) -> None:
+        # A worker of xdist has no terminal.
+        config.option.dist, config.option.tx, config.option.numprocesses = "no", [], 0
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_exception_interact(self, node: pytest.Item | pytest.Collector, report: pytest.TestReport) -> None:
+        if not (fleet := node.stash.get(FLEET, None)):
+            return
+        from harness.flakes.bundle import Bundle
+        from harness.flakes.recorder import present
+
+        if recorder := node.stash.get(RECORDER, None):
+            present(Bundle(recorder.folder, recorder.manifest))
+        terminal, capture = node.config.get_terminal_writer(), node.config.pluginmanager.getplugin("capturemanager")
+        with capture.global_and_fixture_disabled() if capture else nullcontext():
+            if capture:
+                capture.suspend_global_capture(in_=True)
+            terminal.line()
+            terminal.sep("=", f"{node.nodeid} has failed, and its clusters are kept")
+            report.toterminal(terminal)
+            terminal.line()
+            for cluster in fleet.clusters:
+                command = ["kubectl", f"--kubeconfig={cluster.kubeconfig}", "get", "workloads,jobs", "-A"]
+                terminal.line(f"{shlex.join(command)}  # {cluster.name}")
+            terminal.line("Press Enter to go on, or Ctrl-C to stop.")
+            terminal.flush()
+            sys.stdin.readline()

@@ -1,0 +1,155 @@
+"""Running a test under a plan or a recorded order: for a marker, for chaos, and for `hunt` and `replay`."""
+
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import TYPE_CHECKING, cast
+
+import pytest
+from _pytest.runner import runtestprotocol
+
+from harness.errors import FleetError, InputError
+from harness.plugin.bundles import BUNDLE_PROPERTY, RECORDER, address_of
+from harness.plugin.extensions import FAILED, TRIAL, WHEN_READY
+from harness.plugin.fixtures import evidence_folders, seed_for
+from harness.plugin.options import SETTINGS
+
+if TYPE_CHECKING:
+    from harness.fleet.faults import ActiveFault
+    from harness.fleet.fleet import Fleet
+    from harness.fleet.rig import Rig
+    from harness.links.faults import Fault
+
+PLAN_MARKER = "fleet_plan"
+
+
+def pinned_faults(node: pytest.Item) -> list["Fault"]:
+    """From the test's markers. A path starts at the test's own folder."""
+    from harness.flakes.formats import Plan, read_document
+
+    faults = []
+    for marker in node.iter_markers(PLAN_MARKER):
+        if len(marker.args) != 1 or marker.kwargs or not isinstance(marker.args[0], str | Path):
+            raise InputError(f"{node.nodeid}: @pytest.mark.{PLAN_MARKER}", "give the path of one plan.json")
+        faults += read_document(Plan, node.path.parent / marker.args[0]).faults
+    return faults
+
+
+@contextmanager
+def perturbing(item: pytest.Item, rig: "Rig") -> Iterator[None]:
+    from harness.flakes.applying import apply_plan
+
+    trial, pinned, recorder = item.stash.get(TRIAL, None), pinned_faults(item), item.stash.get(RECORDER, None)
+    planned = list(trial.faults) if trial else []
+    active: list[ActiveFault] = []
+    if recorder:
+        recorder.manifest.plan = planned
+
+    def begin(fleet: "Fleet") -> None:
+        active.extend(apply_plan(fleet, [*planned, *pinned]))
+        if trial and trial.order:
+            _follow_order(rig, trial.order, recorder.manifest.divergence if recorder else [], ending)
+
+    item.stash[WHEN_READY].append(begin)
+    with ExitStack() as ending:
+        yield
+    if recorder:
+        recorder.manifest.plan_hits = [each.hits for each in active[: len(planned)]]
+    if pinned and not item.stash.get(FAILED, False) and not any(each.hits for each in active[len(planned) :]):
+        raise FleetError("no fault of the pinned plan fired, so the test did not test it; hunt again, or unpin it")
+
+
+def _follow_order(rig: "Rig", bundle: Path, divergence: list[str], ending: ExitStack) -> None:
+    from harness.flakes.bundle import open_bundle
+    from harness.flakes.conductor import Conductor
+    from harness.flakes.script import script_of
+
+    def diverged(text: str) -> None:
+        divergence.append(text)
+        rig.history.note("step", f"the replay diverged: {text}")
+
+    script = script_of(open_bundle(bundle))
+    conductor = rig.lab.loop.call(lambda: Conductor(rig, script, diverged))
+    rig.switchboard.interceptors.append(conductor)
+    ending.callback(rig.lab.loop.call, conductor.stop)
+
+
+class Chaos:
+    """Each test runs twice: once unreported, to learn where faults can be aimed, and once under some of them."""
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> bool | None:
+        if not _has_fleet(item):
+            return None
+        from harness.flakes.bundle import MANIFEST, open_bundle
+        from harness.flakes.perturbations import Deck
+        from harness.flakes.trial import Trial
+
+        clean, evidence = _afresh(item), evidence_folders(item.config.stash[SETTINGS].artifacts, item.nodeid)[-1]
+        clean.stash[TRIAL] = Trial(test=item.nodeid, evidence=evidence)
+        item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
+        reports = runtestprotocol(clean, log=False, nextitem=nextitem)
+        if all(each.passed for each in reports) and (evidence / MANIFEST).exists():
+            item.stash[TRIAL] = Trial(test=item.nodeid, faults=Deck(open_bundle(evidence), seed_for(item)).deal())
+            item.user_properties.append(("fleet_chaos", "; ".join(map(str, item.stash[TRIAL].faults))))
+            shutil.rmtree(evidence)
+            runtestprotocol(item, nextitem=nextitem)
+        else:
+            if BUNDLE_PROPERTY not in dict(clean.user_properties):
+                shutil.rmtree(evidence, ignore_errors=True)
+            for report in reports:
+                report.nodeid = item.nodeid  # xdist may have added a group to it.
+                item.ihook.pytest_runtest_logreport(report=report)
+        item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
+        return True
+
+
+class Server:
+    """In place of running the collected tests, run the trials that a hunt or a replay sends, until it has no more."""
+
+    def __init__(self, descriptor: int) -> None:
+        self._pipe = Connection(descriptor)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> bool:
+        from harness.flakes.trial import Verdict
+
+        if session.testsfailed:
+            raise session.Interrupted("errors during collection")
+        items = {address_of(item): item for item in session.items if _has_fleet(item)}
+        self._pipe.send(list(items))
+        while True:
+            try:
+                trial = self._pipe.recv()
+            except (EOFError, OSError):
+                return True
+            item = _afresh(items[trial.test])
+            item.stash[TRIAL] = trial
+            # With the session as the next item, the fixtures of its scope stay up.
+            reports = runtestprotocol(item, log=False, nextitem=cast(pytest.Item, session))
+            skipped = any(each.skipped for each in reports) and not any(each.failed for each in reports)
+            self._pipe.send(Verdict(skipped=skipped, text=_explanation(reports)))
+
+
+def _explanation(reports: Sequence[pytest.TestReport]) -> str:
+    report = next((each for each in reports if not each.passed), None)
+    if report and hasattr(report, "wasxfail"):
+        return "it is marked xfail, and failed; pass --runxfail to count that"
+    return "" if not report else report.longrepr[2] if isinstance(report.longrepr, tuple) else report.longreprtext
+
+
+def _has_fleet(item: pytest.Item) -> bool:
+    return isinstance(item, pytest.Function) and "fleet" in item.fixturenames
+
+
+def _afresh(item: pytest.Item) -> pytest.Item:
+    """The same test as a new item, so that no plugin's notes on one run carry over to the next."""
+    assert isinstance(item, pytest.Function)
+    assert isinstance(item.parent, pytest.Module | pytest.Class)
+    function = getattr(item.parent.obj, item.originalname)
+    made = item.ihook.pytest_pycollect_makeitem(collector=item.parent, name=item.originalname, obj=function)
+    fresh: pytest.Item = next(each for each in made if each.name == item.name)
+    fresh.own_markers[:] = item.own_markers
+    return fresh
