@@ -95,8 +95,8 @@ class Submitter:
 
 def require_kind(rig: Rig, name: str) -> None:
     for system in rig.systems.values():
-        if reason := system.unavailable.get(name):
-            raise UnavailableError(f"{name} is not tested on {system}: {reason}")
+        if refusal := system.refusal(name):
+            raise UnavailableError(refusal)
 
 
 def _resolves(kind: JobKind, job: Obj, cluster: Cluster) -> bool:

@@ -10,6 +10,7 @@ from harness.fleet.installs import Install, read_install
 from harness.fleet.kueue_config import configuration, preflight
 from harness.fleet.settings import Settings
 from harness.fleet.topology import ClusterSpec, Topology
+from harness.jobs.crds import compact_crds, crd_name
 from harness.jobs.kind import JobKind
 from harness.jobs.registry import Kinds
 from harness.kube import kueue
@@ -45,6 +46,11 @@ class System:
     config: Obj = field(default_factory=dict)
     webhook_configurations: tuple[Obj, ...] = ()
 
+    def refusal(self, kind: str) -> str | None:
+        """Why a test of this job kind is skipped, if it is."""
+        reason = self.unavailable.get(kind)
+        return reason and f"{kind} is not tested on {self}: {reason}"
+
     def __str__(self) -> str:
         return f"Kueue {self.version}" if self.binary else REFERENCE
 
@@ -75,7 +81,7 @@ class Systems:
         unavailable = {kind.name: "the topology's `kinds` leaves it out" for kind in self.kinds if kind not in wanted}
         if binary is None or topology.system == "none":
             sources = (clusters_folder() / "crds", *manifests, *topology.crds)
-            crds = self._install(sources).crds
+            crds = compact_crds(self.kinds) | self._install(sources).crds
             return System(crd_sources=sources, crds=crds, kinds=Kinds(wanted), unavailable=unavailable)
         sources = (*manifests, *topology.crds)
         install = self._install(sources)
@@ -137,5 +143,5 @@ def _check_install(install: Install, required: list[JobKind]) -> None:
 
 
 def _missing_crds(install: Install, resources: list[Resource]) -> str:
-    names = [f"{each.plural}.{each.group}" for each in resources if "." in each.group]
+    names = [crd_name(each) for each in resources if "." in each.group]
     return ", ".join(name for name in names if name not in install.crds)

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from harness.jobs.kind import Component, JobKind, Phase, Reader
-from harness.jobs.pods import Requests, manifest, pod_template
+from harness.jobs.kind import Component, Example, JobKind, Phase, Reader
+from harness.jobs.pods import EXAMPLE_WORKER, Requests, manifest, pod_template
 from harness.kube.conditions import condition, set_condition
 from harness.kube.objects import Obj, clone, dig, ensure, timestamp
 from harness.kube.resources import Resource
@@ -33,6 +33,10 @@ class BatchJob(JobKind):
     resource = JOB
     operator = "kubernetes.io/job-controller"
     kueue_framework = "batch/job"
+
+    def example(self, name: str) -> Example:
+        built = job(name, pods=2, requests=EXAMPLE_WORKER)
+        return Example(built, {"main": 2}, {"cpu": "2500m", "memory": "6Gi", "gpu": 2})
 
     def components(self, job: Obj, cluster: Reader) -> list[Component]:
         template = clone(job["spec"]["template"])

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from harness.jobs.batch_job import COMPLETION_INDEX_LABEL, job_spec, parallel_pods
-from harness.jobs.kind import Component, JobKind, Phase, Reader
-from harness.jobs.pods import Requests, manifest
+from harness.jobs.kind import Component, Example, JobKind, Phase, Reader
+from harness.jobs.pods import EXAMPLE_WORKER, Requests, manifest
 from harness.kube.conditions import condition, set_condition
 from harness.kube.objects import Obj, clone, dig, ensure
 from harness.kube.resources import Resource
@@ -55,6 +55,11 @@ class JobSet(JobKind):
     operator = "jobset.sigs.k8s.io/jobset-controller"
     kueue_framework = "jobset.x-k8s.io/jobset"
     success_condition = "Completed"
+
+    def example(self, name: str) -> Example:
+        built = jobset(name, jobs={"workers": 2}, pods=2, requests=EXAMPLE_WORKER)
+        built["spec"]["replicatedJobs"] += jobset(name, jobs={"leader": 1})["spec"]["replicatedJobs"]
+        return Example(built, {"workers": 4, "leader": 1}, {"cpu": 6, "memory": "12Gi", "gpu": 4})
 
     def components(self, job: Obj, cluster: Reader) -> list[Component]:
         return replicated_components(job["spec"])

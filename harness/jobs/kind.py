@@ -4,13 +4,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import ClassVar, Protocol
+from typing import Any, ClassVar, Protocol
 
-from harness.jobs.pods import Placement, restore
+from harness.jobs.pods import Placement, Requests, restore
 from harness.jobs.usage import Amounts, pod_set_usage
 from harness.kube.conditions import condition, is_true
-from harness.kube.objects import Obj, dig, ensure, uid_of
+from harness.kube.objects import Obj, annotations_of, dig, ensure, uid_of
 from harness.kube.resources import Resource
+
+_POLICY_PREFIX = "mkharness.test/"
 
 
 class Reader(Protocol):
@@ -35,6 +37,16 @@ class Component:
     @property
     def total(self) -> Amounts:
         return pod_set_usage(self.template, self.count)
+
+
+@dataclass(frozen=True)
+class Example:
+    """A job for the suites that every kind gets. Work its figures out by hand: `components` is held to them."""
+
+    manifest: Obj
+    pods: Mapping[str, int]
+    """The count of each component, by name."""
+    total: Requests
 
 
 @dataclass(frozen=True)
@@ -65,12 +77,20 @@ class JobKind(ABC):
     """The other resources that its jobs refer to or own."""
     policy_path: ClassVar[str] = "spec"
     """Where `suspend` and `managedBy` are."""
+    annotated_policy: ClassVar[tuple[str, ...]] = ()
+    """Those of `suspend` and `managedBy` that the kind's API lacks. An annotation then stands in for each."""
+    finishes: ClassVar[bool] = True
+    """False for a kind that runs until it is deleted."""
     success_condition: ClassVar[str] = "Complete"
     failure_condition: ClassVar[str] = "Failed"
 
     @property
     def name(self) -> str:
         return self.resource.kind
+
+    @abstractmethod
+    def example(self, name: str) -> Example:
+        """It should have several pods, and ask for cpu, and for GPUs in one component only."""
 
     # Reading
 
@@ -98,10 +118,15 @@ class JobKind(ABC):
         return None
 
     def is_suspended(self, job: Obj) -> bool:
-        return bool(dig(job, f"{self.policy_path}.suspend"))
+        return self._policy(job, "suspend") in (True, "true")
 
     def managed_by(self, job: Obj) -> str:
-        return str(dig(job, f"{self.policy_path}.managedBy", self.operator))
+        return str(self._policy(job, "managedBy") or self.operator)
+
+    def _policy(self, job: Obj, field: str) -> Any:
+        if field in self.annotated_policy:
+            return annotations_of(job).get(_POLICY_PREFIX + field)
+        return dig(job, f"{self.policy_path}.{field}")
 
     def run_id(self, job: Obj) -> str:
         """Tells one attempt from the next, for a kind that retries within one object."""
@@ -128,7 +153,15 @@ class JobKind(ABC):
         self.set_policy(job, suspend=True)
 
     def set_policy(self, job: Obj, **fields: object) -> None:
-        ensure(job, self.policy_path).update(fields)
+        """None removes a field."""
+        for field, value in fields.items():
+            annotated = field in self.annotated_policy
+            holder = ensure(job, "metadata.annotations" if annotated else self.policy_path)
+            name = _POLICY_PREFIX + field if annotated else field
+            if value is None:
+                holder.pop(name, None)
+            else:
+                holder[name] = str(value).lower() if annotated and isinstance(value, bool) else value
 
     def templates(self, job: Obj) -> Mapping[str, Obj]:
         """The pod templates inside `job` itself, by component name, for `start` and `stop` to edit."""
@@ -151,7 +184,7 @@ class JobKind(ABC):
     # Dispatch
 
     def prepare_remote_copy(self, job: Obj) -> None:
-        ensure(job, self.policy_path).pop("managedBy", None)
+        self.set_policy(job, managedBy=None)
 
     def can_mirror(self, local: Obj, remote: Obj) -> bool:
         """Whether the manager's job may take the worker's status yet."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from types import MappingProxyType
 
 from harness.kube.kueue import GROUP
 from harness.kube.objects import Obj, dig, ensure, merged
@@ -19,6 +20,9 @@ WORKLOAD_ANNOTATION = f"{GROUP}/workload"
 
 Requests = Mapping[str, Quantity]
 """What one pod asks for, such as `{"cpu": "500m", "memory": "1Gi", "gpu": 1}`. `gpu` is `nvidia.com/gpu`."""
+
+EXAMPLE_WORKER: Requests = MappingProxyType({"cpu": "1250m", "memory": "3Gi", "gpu": 1})
+"""What each worker pod asks for in the examples of the built-in kinds."""
 
 
 def resource_amounts(requests: Requests) -> dict[str, str]:

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from harness.jobs.kind import Component, JobKind, Outcome, Phase, Reader
-from harness.jobs.pods import Requests, manifest, pod_template
+from harness.jobs.kind import Component, Example, JobKind, Outcome, Phase, Reader
+from harness.jobs.pods import EXAMPLE_WORKER, Requests, manifest, pod_template
 from harness.jobs.usage import format_amounts, largest, parse_amounts
 from harness.kube.kueue import ELASTIC_ANNOTATION
 from harness.kube.objects import Obj, annotations_of, clone, dig, ensure
@@ -86,6 +86,12 @@ class RayCluster(JobKind):
     resource = RAYCLUSTER
     operator = KUBERAY
     kueue_framework = "ray.io/raycluster"
+    finishes = False
+
+    def example(self, name: str) -> Example:
+        built = raycluster(name, workers={"gpu": 2}, requests=EXAMPLE_WORKER)
+        built["spec"]["workerGroupSpecs"][0]["numOfHosts"] = 2
+        return Example(built, {"head": 1, "gpu": 4}, {"cpu": 6, "memory": "12Gi", "gpu": 4})
 
     def components(self, job: Obj, cluster: Reader) -> list[Component]:
         return cluster_components(job, job["spec"])

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from harness.jobs.batch_job import JOB
-from harness.jobs.kind import Component, JobKind, Outcome, Reader
-from harness.jobs.pods import Placement, Requests, manifest
+from harness.jobs.kind import Component, Example, JobKind, Outcome, Reader
+from harness.jobs.pods import EXAMPLE_WORKER, Placement, Requests, manifest
 from harness.jobs.raycluster import (
     KUBERAY,
     RAYCLUSTER,
@@ -58,6 +58,11 @@ class RayJob(JobKind):
     operator = KUBERAY
     kueue_framework = "ray.io/rayjob"
     needs = (RAYCLUSTER, JOB)
+
+    def example(self, name: str) -> Example:
+        built = rayjob(name, workers={"gpu": 2, "spare": 0}, requests=EXAMPLE_WORKER)
+        pods = {"head": 1, "gpu": 2, "spare": 0, "submitter": 1}
+        return Example(built, pods, {"cpu": 4, "memory": "6344Mi", "gpu": 2})
 
     def components(self, job: Obj, cluster: Reader) -> list[Component]:
         spec = job["spec"]["rayClusterSpec"]

@@ -1,15 +1,25 @@
 """The job kinds that a run knows."""
 
+import inspect
+import pkgutil
 from collections.abc import Iterable, Iterator
+from importlib.metadata import entry_points
 
+from harness.errors import InputError
 from harness.jobs.batch_job import BatchJob
+from harness.jobs.flink import FlinkDeployment
 from harness.jobs.jobset import JobSet
 from harness.jobs.kind import JobKind
+from harness.jobs.kubeflow import MPIJob, MXJob, PaddleJob, PyTorchJob, TFJob, XGBoostJob
 from harness.jobs.raycluster import RayCluster
 from harness.jobs.rayjob import RayJob
+from harness.jobs.spark import SparkApplication
 from harness.jobs.trainjob import TrainJob
+from harness.jobs.volcano import VolcanoJob
 from harness.kube.objects import Obj
 from harness.kube.resources import group_of
+
+ENTRY_POINT_GROUP = "multikueue_harness.kinds"
 
 
 class Kinds:
@@ -27,4 +37,30 @@ class Kinds:
 
 
 def built_in_kinds() -> Kinds:
-    return Kinds([RayJob(), TrainJob(), JobSet(), BatchJob(), RayCluster()])
+    first = [RayJob(), TrainJob(), JobSet(), BatchJob(), RayCluster()]
+    kubeflow = [PyTorchJob(), TFJob(), XGBoostJob(), PaddleJob(), MXJob(), MPIJob()]
+    return Kinds([*first, *kubeflow, SparkApplication(), FlinkDeployment(), VolcanoJob()])
+
+
+def known_kinds(named: Iterable[str], option: str) -> Kinds:
+    """The built-in kinds, those of installed packages, and the classes `named` by `option`. A later one wins."""
+    installed = [(f"the entry point {each.name}", each.value) for each in entry_points(group=ENTRY_POINT_GROUP)]
+    own = [_load(*each) for each in (*sorted(installed), *((option, name) for name in named))]
+    kinds = Kinds([*built_in_kinds(), *own])
+    for kind in own:
+        if sum(each.name == kind.name for each in kinds) > 1:
+            raise InputError(type(kind).__name__, f"another group has a kind named {kind.name}; override `name`")
+    return kinds
+
+
+def _load(source: str, reference: str) -> JobKind:
+    try:
+        found = pkgutil.resolve_name(reference)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise InputError(source, f"cannot import {reference!r} ({error}); write it as package.module:Class") from None
+    if not (isinstance(found, type) and issubclass(found, JobKind)):
+        raise InputError(source, f"{reference} is not a job kind; name a subclass of harness.jobs.JobKind")
+    declared = {name for base in found.__mro__ for name in inspect.get_annotations(base)}
+    if lacking := sorted({name for name in declared if not hasattr(found, name)} | found.__abstractmethods__):
+        raise InputError(source, f"{reference} is incomplete; define {', '.join(lacking)}")
+    return found()

@@ -36,8 +36,10 @@ def render_jobset_spec(job: Obj, runtime: Obj) -> Obj:
         job_spec.update(parallelism=count, completions=count)
         if step in _SINGLE_REPLICA_STEPS:
             entry["replicas"] = 1
-        if step == "trainer":
-            _override_node(dig(job_spec, "template.spec.containers", []), dig(job, "spec.trainer", {}))
+        is_mpi_node = entry["name"] == "node" and dig(runtime, "spec.mlPolicy.mpi.runLauncherAsNode")
+        for container in dig(job_spec, "template.spec.containers", []):
+            if container["name"] == "node" and (step == "trainer" or is_mpi_node):
+                _override_node(container, dig(job, "spec.trainer", {}), is_trainer=step == "trainer")
     return spec
 
 
@@ -55,15 +57,13 @@ def _pod_count(job: Obj, runtime: Obj, entry: Obj, *, is_trainer: bool) -> int:
     return max(int(asked) - 1, 1) if dig(policy, "mpi.runLauncherAsNode") else int(asked)
 
 
-def _override_node(containers: list[Obj], trainer: Obj) -> None:
-    for container in containers:
-        if container["name"] != "node":
-            continue
+def _override_node(container: Obj, trainer: Obj, *, is_trainer: bool) -> None:
+    if is_trainer:
         container.update({field: trainer[field] for field in ("image", "command", "args") if field in trainer})
-        if trainer.get("env"):
-            container["env"] = _strategic_merge(container.get("env", []), clone(trainer["env"]))
-        if "resourcesPerNode" in trainer:
-            container["resources"] = clone(trainer["resourcesPerNode"])
+    if trainer.get("env"):
+        container["env"] = _strategic_merge(container.get("env", []), clone(trainer["env"]))
+    if any(dig(trainer, f"resourcesPerNode.{side}") is not None for side in ("requests", "limits")):
+        container["resources"] = clone(trainer["resourcesPerNode"])
 
 
 def _strategic_merge(base: Any, patch: Any) -> Any:

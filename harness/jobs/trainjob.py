@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from harness.jobs.jobset import JOBSET, all_ready, any_active, replicated_components
-from harness.jobs.kind import Component, JobKind, Reader
-from harness.jobs.pods import Placement, Requests, manifest, pod_template, resource_requirements
+from harness.jobs.kind import Component, Example, JobKind, Reader
+from harness.jobs.pods import EXAMPLE_WORKER, Placement, Requests, manifest, pod_template, resource_requirements
 from harness.jobs.training_runtimes import (
     API_VERSION,
     CLUSTER_TRAINING_RUNTIME,
@@ -19,6 +19,7 @@ from harness.kube.resources import Resource
 
 TRAINJOB = Resource(API_VERSION, "TrainJob", "trainjobs")
 _BUILT_IN_RUNTIME = "mkharness-torch"
+_RUNTIME_WITH_INITIALIZER = "mkharness-torch-with-initializer"
 _PATCH_MANAGER = f"{GROUP}/manager"
 
 
@@ -77,11 +78,18 @@ class TrainJob(JobKind):
     kueue_framework = "trainer.kubeflow.org/trainjob"
     needs = (TRAINING_RUNTIME, CLUSTER_TRAINING_RUNTIME, JOBSET)
 
+    def example(self, name: str) -> Example:
+        built = trainjob(name, runtime=_RUNTIME_WITH_INITIALIZER, nodes=2, requests=EXAMPLE_WORKER)
+        return Example(built, {"dataset-initializer": 1, "node": 2}, {"cpu": "3500m", "memory": "6Gi", "gpu": 2})
+
     def components(self, job: Obj, cluster: Reader) -> list[Component]:
         return replicated_components(render_jobset_spec(job, runtime_of(job, cluster)))
 
     def prerequisites(self, job: Obj) -> list[Obj]:
-        return [training_runtime(_BUILT_IN_RUNTIME)] if dig(job, "spec.runtimeRef.name") == _BUILT_IN_RUNTIME else []
+        name = dig(job, "spec.runtimeRef.name")
+        if name == _RUNTIME_WITH_INITIALIZER:
+            return [training_runtime(name, initializer={"cpu": 1})]
+        return [training_runtime(name)] if name == _BUILT_IN_RUNTIME else []
 
     def is_active(self, job: Obj) -> bool:
         return any_active(dig(job, "status.jobsStatus", []))

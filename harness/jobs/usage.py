@@ -42,8 +42,8 @@ def pod_requests(template: Obj) -> Amounts:
         if container.get("restartPolicy") == "Always":
             sidecars = peaks[-1]
     running = total([sidecars, *map(_requests, dig(template, "spec.containers", []))])
-    requests = largest([running, *peaks]) | _requests(dig(template, "spec", {}))
-    return total([requests, parse_amounts(dig(template, "spec.overhead"))])
+    pod_level = {name: amount for name, amount in _requests(dig(template, "spec", {})).items() if _is_pod_level(name)}
+    return total([largest([running, *peaks]) | pod_level, parse_amounts(dig(template, "spec.overhead"))])
 
 
 def pod_set_usage(template: Obj, count: int) -> Amounts:
@@ -54,6 +54,10 @@ def pod_set_usage(template: Obj, count: int) -> Amounts:
 def _requests(holder: Obj) -> Amounts:
     """A limit stands in for a missing request."""
     return parse_amounts(dig(holder, "resources.limits")) | parse_amounts(dig(holder, "resources.requests"))
+
+
+def _is_pod_level(name: str) -> bool:
+    return name in ("cpu", "memory") or name.startswith("hugepages-")
 
 
 def _rounded_up(name: str, amount: Fraction) -> Fraction:

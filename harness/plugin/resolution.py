@@ -10,7 +10,7 @@ from harness.errors import InputError
 from harness.fleet.systems import System, Systems
 from harness.fleet.topology import Topology, load_topology
 from harness.fleet.verdict import check_skipped_names
-from harness.jobs.registry import built_in_kinds
+from harness.plugin.kinds import kinds_of
 from harness.plugin.options import SETTINGS
 
 _RESOLVER = pytest.StashKey["Resolver"]()
@@ -26,7 +26,7 @@ class Resolver:
     def __init__(self, config: pytest.Config) -> None:
         self._settings = config.stash[SETTINGS]
         self._folders = [config.rootpath, config.invocation_params.dir]
-        self._systems = Systems(self._settings, built_in_kinds())
+        self._systems = Systems(self._settings, kinds_of(config))
         self._default: Resolved | None = None
         self.kinds = self._systems.kinds
 

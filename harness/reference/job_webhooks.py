@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from harness.jobs.checking import checked, explained, read_components
 from harness.jobs.kind import JobKind, MissingDependencyError
 from harness.jobs.registry import Kinds
 from harness.kube import kueue
@@ -41,14 +42,12 @@ def _admit(client: Client, kinds: Kinds, kind: JobKind, admission: Admission) ->
 
 
 def _validate(client: Client, kind: JobKind, job: Obj) -> None:
+    """The compact CRDs let through what the real schemas would have refused, so this checks the shape too."""
     try:
-        if problems := kind.problems(job):
-            raise Denied("; ".join(problems))
+        with explained():
+            if problems := kind.problems(checked(job)):
+                raise Denied("; ".join(problems))
         # Through the client and not its cache, so that a runtime created a moment ago is found.
-        for component in kind.components(job, client):
-            _ = component.total
+        read_components(kind, job, client)
     except (MissingDependencyError, ValueError) as error:
         raise Denied(str(error)) from None
-    # The compact CRDs let through what the real schemas would have refused.
-    except (LookupError, TypeError, AttributeError) as error:
-        raise Denied(f"the {kind.name} lacks a field, or has one of the wrong type: {error}") from None
