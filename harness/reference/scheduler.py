@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
+from harness.jobs.defaults import LIMIT_RANGE, RUNTIME_CLASS, with_defaults
 from harness.kube.conditions import condition, is_true
 from harness.kube.errors import RequestError
 from harness.kube.kueue import (
@@ -92,7 +93,7 @@ class Scheduler:
                 self._keep_waiting(workload, queue, "Pending", "workload namespace doesn't match ClusterQueue selector")
                 continue
             try:
-                admission = assign(workload, queue, flavors, used)
+                admission = assign(self._as_counted(workload), queue, flavors, used)
             except NoFit as no_fit:
                 preempting = self._preempt_for(workload, queue, flavors, holders)
                 self._keep_waiting(workload, queue, "Pending", str(no_fit))
@@ -102,6 +103,14 @@ class Scheduler:
             else:
                 holders.append(self._reserve(workload, queue, admission))
                 _add(used, usage_of(holders[-1:]))
+
+    def _as_counted(self, workload: Obj) -> Obj:
+        cache = self._client.cache
+        defaults = cache.list(RUNTIME_CLASS), cache.list(LIMIT_RANGE, namespace_of(workload))
+        pod_sets = [
+            each | {"template": with_defaults(each["template"], *defaults)} for each in workload["spec"]["podSets"]
+        ]
+        return {**workload, "spec": {**workload["spec"], "podSets": pod_sets}}
 
     def _reserve(self, workload: Obj, queue: Obj, admission: Obj) -> Obj:
         workload = clone(workload)
@@ -120,7 +129,7 @@ class Scheduler:
     def _preempt_for(self, workload: Obj, queue: Obj, flavors: Mapping[str, Obj], holders: list[Obj]) -> bool:
         def fits(staying: list[Obj]) -> bool:
             try:
-                return bool(assign(workload, queue, flavors, usage_of(staying)))
+                return bool(assign(self._as_counted(workload), queue, flavors, usage_of(staying)))
             except NoFit:
                 return False
 

@@ -9,8 +9,24 @@ RESOURCES = ("cpu", "memory", "ephemeral-storage", "nvidia.com/gpu", OTHER_DEVIC
 NAMESPACE_WITH_DEFAULTS = "with-defaults"
 # Each pair is a request, and a limit that is no smaller.
 _SPELLINGS = {
-    "cpu": [(1, 2), ("250m", "1"), ("0.1", ".5"), ("1.5", "1500m"), ("1e-1", "2E0"), ("+2", "3."), ("100500u", "1"), ("0", 1)],
-    "memory": [("1Gi", "2Gi"), ("1.5Gi", "2G"), ("129e6", "129M"), (123456789, "1e9"), ("0.1Gi", "0.001Ti"), ("1500m", "1k")],
+    "cpu": [
+        (1, 2),
+        ("250m", "1"),
+        ("0.1", ".5"),
+        ("1.5", "1500m"),
+        ("1e-1", "2E0"),
+        ("+2", "3."),
+        ("100500u", "1"),
+        ("0", 1),
+    ],
+    "memory": [
+        ("1Gi", "2Gi"),
+        ("1.5Gi", "2G"),
+        ("129e6", "129M"),
+        (123456789, "1e9"),
+        ("0.1Gi", "0.001Ti"),
+        ("1500m", "1k"),
+    ],
     "ephemeral-storage": [("10Gi", "1T"), ("500M", "500Mi"), ("1Ki", "1Ki")],
 }
 _REPLICA_SPECS = {
@@ -51,7 +67,10 @@ SURROUNDINGS = [
 
 def generate(count, seed):
     """For each of `count` jobs, the objects that it needs and then the job."""
-    return [_Draw(seed * 10**6 + number).objects(_ROTATION[number % len(_ROTATION)], f"job-{number}") for number in range(count)]
+    return [
+        _Draw(seed * 10**6 + number).objects(_ROTATION[number % len(_ROTATION)], f"job-{number}")
+        for number in range(count)
+    ]
 
 
 class _Draw(random.Random):
@@ -99,7 +118,9 @@ class _Draw(random.Random):
         if self.chance(0.15):
             whole_pod = self.choice([{"cpu": "64"}, {"memory": "100Gi"}, {"cpu": "70.0005", "memory": "0.1Ti"}])
             spec["resources"] = {self.choice(["requests", "limits"]): whole_pod}
-        spec |= self.some(runtimeClassName=[None] * 5 + ["sandbox"], overhead=[None] * 7 + [{"cpu": "33m", "memory": "1M"}])
+        spec |= self.some(
+            runtimeClassName=[None] * 5 + ["sandbox"], overhead=[None] * 7 + [{"cpu": "33m", "memory": "1M"}]
+        )
         return {"spec": spec}
 
     def job_spec(self, main="main"):
@@ -125,7 +146,9 @@ class _Draw(random.Random):
         def group(**fields):
             return {"rayStartParams": {}, "template": self.template(), **fields}
 
-        sizes = [self.some(replicas=[None, 0, 1, 3], numOfHosts=[None, None, 0, 4]) for _ in range(self.choice([0, 1, 3]))]
+        sizes = [
+            self.some(replicas=[None, 0, 1, 3], numOfHosts=[None, None, 0, 4]) for _ in range(self.choice([0, 1, 3]))
+        ]
         groups = [group(groupName=f"Group-{number}", **each) for number, each in enumerate(sizes)]
         return {"headGroupSpec": group(), "workerGroupSpecs": groups}
 
@@ -144,7 +167,9 @@ class _Draw(random.Random):
         if self.chance(0.25):
             cluster["gcsFaultToleranceOptions"] = {"redisAddress": "redis:6379"}
             # Kueue raises the head's requests for this, and would then refuse a limit that is below them.
-            small = self.choice([{}, {"requests": {"cpu": "100m", "memory": "1Gi"}}, {"limits": {"cpu": 2, "memory": "1Gi"}}])
+            small = self.choice(
+                [{}, {"requests": {"cpu": "100m", "memory": "1Gi"}}, {"limits": {"cpu": 2, "memory": "1Gi"}}]
+            )
             cluster["headGroupSpec"]["template"]["spec"]["containers"][0]["resources"] = small
         return [job]
 
@@ -162,7 +187,9 @@ class _Draw(random.Random):
         runtime["spec"] = {"template": {"spec": {"replicatedJobs": entries}}}
         if policy is not None:
             runtime["spec"]["mlPolicy"] = policy | self.some(numNodes=[None, 2, 3])
-        trainer = self.some(numNodes=[None, 1, 4], resourcesPerNode=[None, {}, self.requirements(), self.requirements()])
+        trainer = self.some(
+            numNodes=[None, 1, 4], resourcesPerNode=[None, {}, self.requirements(), self.requirements()]
+        )
         pod_patch = {"nodeSelector": {"pool": "a"}, "containers": [{"name": "node", "volumeMounts": []}]}
         patched = {"replicatedJobs": [{"name": "node", "template": {"spec": {"template": {"spec": pod_patch}}}}]}
         patch = {"manager": "example.com/user", "trainingRuntimeSpec": {"template": {"spec": patched}}}

@@ -78,5 +78,7 @@ def test_generated_jobs_are_admitted_with_the_pod_sets_and_totals_that_we_predic
     fleet.eventually(note_admissions, what="every job to be admitted", timeout=30 + len(drawn) / 2)
 
     assert len(expected) == len(drawn)
-    wrong = {name: {"ours": ours, "admitted": admitted[name]} for name, ours in expected.items() if ours != admitted[name]}
+    wrong = {
+        name: {"ours": ours, "admitted": admitted[name]} for name, ours in expected.items() if ours != admitted[name]
+    }
     assert not wrong, f"{len(wrong)} of {len(expected)} jobs differ"
