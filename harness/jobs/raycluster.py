@@ -53,6 +53,8 @@ def worker_counts(spec: Obj) -> dict[str, int]:
 
 def cluster_components(owner: Obj, spec: Obj) -> list[Component]:
     templates, counts = clone(cluster_templates(spec)), {"head": 1, **worker_counts(spec)}
+    if len(templates) <= len(dig(spec, "workerGroupSpecs", [])):
+        raise ValueError("workerGroupSpecs: a groupName is used twice, or is `head`; rename that group")
     containers = templates["head"]["spec"]["containers"]
     if "gcsFaultToleranceOptions" in spec or annotations_of(owner).get("ray.io/ft-enabled", "").lower() == "true":
         # The Job that cleans up Redis later runs in the head's share.

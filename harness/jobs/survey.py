@@ -53,10 +53,10 @@ class Files:
 
     def __init__(self, objects: Iterable[tuple[Path, Obj]]) -> None:
         self.used: set[Path] = set()
-        self._by_kind: dict[tuple[str, str], list[tuple[Path, Obj]]] = {}
+        self._index: dict[tuple[str, str, str | None], list[tuple[Path, Obj]]] = {}
         for path, obj in objects:
-            if _name(obj):
-                self._by_kind.setdefault((group_of(obj["apiVersion"]), obj["kind"]), []).append((path, obj))
+            for name in (None, _name(obj)) if _name(obj) else ():
+                self._index.setdefault((group_of(obj["apiVersion"]), obj["kind"], name), []).append((path, obj))
 
     def find(self, kind: Resource, name: str, namespace: str | None = None, /) -> Obj | None:
         return next(iter(self.all(kind, namespace, name)), None)
@@ -64,9 +64,9 @@ class Files:
     def all(self, kind: Resource, namespace: str | None, name: str | None = None) -> list[Obj]:
         """Of two with one name the later counts, as it would if the files were applied in order."""
         found = {}
-        for path, obj in self._by_kind.get((kind.group, kind.kind), []):
+        for path, obj in self._index.get((kind.group, kind.kind, name), []):
             own = dig(obj, "metadata.namespace") if kind.namespaced else None
-            if name in (None, _name(obj)) and (not own or not namespace or own == namespace):
+            if not own or not namespace or own == namespace:
                 found[_name(obj)] = path, obj
         self.used |= {path for path, _ in found.values()}
         return [_checked_in(path, obj) for path, obj in found.values()]
@@ -104,7 +104,7 @@ def _demand(kind: JobKind, job: Obj, files: Files) -> Demand:
             return Demand(kind, _name(job), [])
         components = []
         for each in read_components(kind, job, files):
-            runtime_classes = files.all(RUNTIME_CLASS, None, dig(each.template, "spec.runtimeClassName", ""))
+            runtime_classes = files.all(RUNTIME_CLASS, None, str(dig(each.template, "spec.runtimeClassName", "")))
             template = with_defaults(each.template, runtime_classes, files.all(LIMIT_RANGE, namespace))
             components.append(replace(each, template=template))
             _ = components[-1].total
