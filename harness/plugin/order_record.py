@@ -21,6 +21,10 @@ def add_options(parser: pytest.Parser) -> None:
 
 def register(config: pytest.Config) -> None:
     config.pluginmanager.register(ProcessOrder(config))
+    if config.getoption(REPLAY_OPTION):
+        # The recorded command may have --lf or --stepwise, and a trial must neither obey nor rewrite their lists.
+        for name in ("lfplugin", "lfplugin-collwrapper", "stepwiseplugin"):
+            config.pluginmanager.set_blocked(name)
     # The controller hears of every test, even of one whose worker crashed.
     if not hasattr(config, "workerinput"):
         config.pluginmanager.register(OrderRecord(config))

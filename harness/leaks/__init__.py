@@ -1,0 +1,1 @@
+"""Detecting state that leaks between reconciler instances, or from one test into the next."""

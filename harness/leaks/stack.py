@@ -1,0 +1,25 @@
+"""Whose code is on the calling thread's stack."""
+
+import linecache
+import sys
+import traceback
+
+from harness.leaks.scope import HARNESS, Scope, package_of
+
+
+def users_line(scope: Scope, *, through_harness: bool = True) -> str | None:
+    """The innermost line of the user's code."""
+    for frame, number in traceback.walk_stack(sys._getframe()):
+        module = str(frame.f_globals.get("__name__"))
+        if scope.owns(module):
+            file = frame.f_code.co_filename
+            return f"{file}:{number}: {linecache.getline(file, number).strip()}"
+        if not through_harness and package_of(module) in (HARNESS, "_pytest") and not module.startswith(__package__):
+            return None
+    return None
+
+
+def is_importing() -> bool:
+    """What a module does when it is first imported is not the doing of the test that happened to import it."""
+    frames = traceback.walk_stack(sys._getframe())
+    return any(frame.f_code.co_filename == "<frozen importlib._bootstrap>" for frame, _ in frames)
