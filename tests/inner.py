@@ -45,12 +45,12 @@ def run_pytest(folder, *arguments, **variables):
     report = folder / "report.xml"
     command = pytest_command(f"--rootdir={folder}", f"--junitxml={report}", *arguments)
     done = subprocess.run(command, cwd=folder, env=environment(**variables), capture_output=True, text=True)
-    cases = {}
+    cases, problems = {}, {}
     for case in ElementTree.parse(report).iter("testcase") if report.exists() else ():
-        problem = next((each for each in case if each.tag in ("failure", "error", "skipped")), None)
+        # A test that fails, and then fails in its teardown, is listed twice.
+        found = problems.setdefault(case.get("name"), [])
+        found += [each for each in case if each.tag in ("failure", "error", "skipped")]
         properties = {each.get("name"): each.get("value") for each in case.iter("property")}
-        outcome, text = (
-            ("passed", "") if problem is None else (problem.tag, f"{problem.get('message')}\n{problem.text}")
-        )
-        cases[case.get("name")] = Case(outcome, text, properties)
+        text = "\n".join(f"{each.get('message')}\n{each.text}" for each in found)
+        cases[case.get("name")] = Case(found[0].tag if found else "passed", text, properties)
     return Run(done.returncode, done.stdout + done.stderr, cases)
