@@ -15,7 +15,9 @@ def replay(
     location: Annotated[Path, typer.Argument(metavar="PLAN_OR_BUNDLE", help="A plan.json, or a bundle's folder.")],
     times: Annotated[int, typer.Option(min=1, help="How many runs.")] = 5,
     test: Annotated[str | None, typer.Option(help="The test's id, if it has moved or the plan names none.")] = None,
-    out: Annotated[Path | None, typer.Option(help="Keep the bundle of a run that reproduced in this folder.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="If it reproduces, shrink its faults and write the plan and a bundle here.")
+    ] = None,
     jobs: Jobs = None,
     limit: Limit = 600,
 ) -> None:
@@ -27,6 +29,7 @@ def replay(
     from harness.flakes.provenance import harmless_options, options_to_type
     from harness.flakes.replay import read_source
     from harness.flakes.replay import replay as run_again
+    from harness.flakes.shrink import shrink
 
     source = read_source(location)
     if not (test := test or source.origin.test):
@@ -43,7 +46,8 @@ def replay(
             )
         same = run_again(runners, source, runners.tests[0], times=times, say=typer.echo)
         if same and out:
-            save(same[-1], out)
+            smallest = shrink(runners, same[-1], typer.echo).result if source.trial.faults else same[-1]
+            typer.echo("\n  ".join([f"Written to {out}", *save(smallest, out).story]))
     if same and same[-1].failure:
         typer.echo(f"\n{same[-1].failure.headline}")
     typer.echo(f"reproduced {len(same)} of {times}")

@@ -45,13 +45,12 @@ class Deck:
     def learn(self, run: Bundle) -> None:
         """A perturbed run shows points that the clean one lacks, such as retries. They join the next round."""
         seen: Counter[Point] = Counter()
-        for event in in_the_body(run, run.events):
-            if point := point_of(event):
-                seen[point] += 1
-                for weight, settings in self._options(point, event, seen[point]):
-                    fault = _aimed(point, seen[point], settings)
-                    self._weights.setdefault(fault, weight * _interest(point) / math.sqrt(seen[point]))
-                    self._times.setdefault(fault, event.time - (run.manifest.began or 0))
+        for point, event in _points_of(run):
+            seen[point] += 1
+            for weight, settings in self._options(point, event, seen[point]):
+                fault = _aimed(point, seen[point], settings)
+                self._weights.setdefault(fault, weight * _interest(point) / math.sqrt(seen[point]))
+                self._times.setdefault(fault, event.time - (run.manifest.began or 0))
 
     def deal(self) -> tuple[Fault, ...]:
         if not self._undealt:
@@ -93,6 +92,20 @@ class Deck:
         if self._rounds > 1 and fault.action in _HOLDS and later and self._random.random() < 0.3:
             return fault.model_copy(update={"until": self._random.choice(later)})
         return fault
+
+
+def _points_of(run: Bundle) -> Iterator[tuple[Point, Event]]:
+    """Which worker gets a job is itself a race, so what happened on only one of them is aimed at on all."""
+    points = [(point, event) for event in in_the_body(run, run.events) if (point := point_of(event))]
+    workers = run.manifest.clusters[1:] if run.manifest.topology.get("system") != "none" else []
+    written = {point.target for point, _ in points if point.is_write}
+    for point, event in points:
+        places = [each for each in workers if (each, point.resource, point.name) in written]
+        if places == [point.cluster] and point.client != TEST_CLIENT:
+            name, _, home = point.client.partition("@")
+            client = "|".join(f"{name}@{each}" for each in workers) if home == point.cluster else point.client
+            point = point._replace(client=client, cluster="|".join(workers))
+        yield point, event
 
 
 def _aimed(point: Point, occurrence: int, settings: dict[str, Any]) -> Fault:

@@ -1,5 +1,6 @@
 """A bundle's timeline page: one file, which draws itself from the data inside it."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -45,7 +46,6 @@ def _row(event: Event) -> Obj:
 
 def _change(change: Change) -> Obj:
     obj, previous = change.object, change.previous or {}
-    before = set(summary(previous).split()) if previous else set()
     verb = {"ADDED": "created", "DELETED": "deleted"}.get(change.type, "changed")
     if verb == "changed" and is_terminating(obj) and previous and not is_terminating(previous):
         verb = "deleting"
@@ -55,12 +55,17 @@ def _change(change: Change) -> Obj:
         "kind": obj["kind"],
         "title": str(change.key),
         "by": change.writer or "the control plane",
-        "news": " ".join(word for word in summary(obj).split() if word not in before or word == "check")
-        .removesuffix("check")
-        .strip(),
+        "news": _news(previous, obj),
         "state": summary(obj),
         "diff": [] if change.deleted else list(differences(previous, obj)),
     }
+
+
+def _news(previous: Obj, obj: Obj) -> str:
+    before, after = (re.findall(r"(?:check )?\S+", summary(each)) if each else [] for each in (previous, obj))
+    still_named = {fact.partition("=")[0] for fact in after}
+    gone = [f"no longer {fact}" for fact in before if fact.partition("=")[0] not in still_named]
+    return ", ".join([*(fact for fact in after if fact not in before), *gone])
 
 
 def differences(old: Any, new: Any, path: str = "", depth: int = 0) -> Iterator[tuple[str, str | None, str | None]]:
