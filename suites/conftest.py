@@ -9,3 +9,15 @@ from .flavours import RAYJOB, TRAINJOB
 def kind(request):
     """Runs a test for RayJob and for TrainJob."""
     return request.param
+
+
+@pytest.fixture
+def known_bug(request, fleet):
+    """From the call on, an assertion must fail on the named releases. Whatever fails before it is a real failure."""
+
+    def from_here_on(description, *, releases):
+        if fleet.kueue_version in releases:
+            reason = f"Kueue {fleet.kueue_version}: {description}"
+            request.applymarker(pytest.mark.xfail(reason=reason, raises=AssertionError, strict=True))
+
+    return from_here_on

@@ -1,0 +1,53 @@
+"""Which workers are offered a job."""
+
+import pytest
+
+from harness import dig, is_true
+
+from ..support import KUEUE, wait_until_refused_by, workload_history
+
+
+def offered_to(fleet):
+    return {change.cluster for change in fleet.history.changes("Workload")} - {fleet.manager.name}
+
+
+def nominate(fleet, job, *names):
+    # Under any other field manager, Kueue could not clear the list again.
+    metadata = {"name": job.workload["metadata"]["name"], "namespace": job.namespace}
+    path = f"/apis/{KUEUE}/v1beta2/namespaces/{job.namespace}/workloads/{metadata['name']}/status"
+    patch = {"status": {"nominatedClusterNames": list(names)}}
+    fleet.manager.call(
+        "PATCH", path, patch, query={"fieldManager": "kueue-admission"}, content_type="application/merge-patch+json"
+    )
+
+
+@pytest.mark.fleet(dispatcher="incremental", incremental_step=1)
+def test_the_incremental_dispatcher_starts_with_the_first_worker_of_the_config(fleet, kind):
+    first = fleet.workers[0]
+    first.set_quota(cpu=0)
+    job = fleet.submit(kind.job())
+
+    wait_until_refused_by(fleet, job, [first])
+    fleet.consistently(lambda: offered_to(fleet) == {first.name})
+    assert job.workload["status"]["nominatedClusterNames"] == [first.name]
+
+    first.set_quota(cpu=4)
+    assert job.wait_running() is first
+
+
+@pytest.mark.fleet(dispatcher="example.com/by-hand")
+def test_an_external_dispatcher_alone_chooses_the_workers(fleet, kind):
+    full, free = fleet.workers
+    full.set_quota(cpu=0)
+    job = fleet.submit(kind.job())
+    fleet.eventually(lambda: is_true(job.workload, "QuotaReserved"))
+    fleet.consistently(lambda: offered_to(fleet) == set())
+
+    nominate(fleet, job, full.name)
+    wait_until_refused_by(fleet, job, [full])
+    assert offered_to(fleet) == {full.name}
+
+    nominate(fleet, job, free.name)
+    assert job.wait_running() is free
+    fleet.eventually(lambda: job.workload_on(full) is None)
+    assert not dig(workload_history(fleet, job)[-1], "status.nominatedClusterNames")

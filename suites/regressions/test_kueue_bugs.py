@@ -1,0 +1,165 @@
+"""Bugs that Kueue has had. Each test asserts the right behaviour; numbers are kubernetes-sigs/kueue's."""
+
+import pytest
+
+from harness import ApiError, Webhook, dig, is_true, jobs
+
+from ..support import (
+    QUEUE_LABEL,
+    evictions,
+    only_room_on,
+    reason,
+    retries,
+    running_on,
+    uid,
+    wait_until_inactive,
+    wait_until_reconnected,
+    workload_history,
+)
+
+
+def test_a_workers_own_job_of_the_same_name_is_left_alone(fleet, known_bug):
+    chosen, other = fleet.workers
+    chosen.set_quota(cpu=0)
+    other.set_quota(cpu=0)
+    bystander = other.create(jobs.job("x"))
+    job = fleet.submit(jobs.job("x"))
+    fleet.eventually(lambda: job.workload_on(other))
+
+    chosen.set_quota(cpu=4)
+    assert job.wait_running() is chosen
+    fleet.eventually(lambda: job.workload_on(other) is None)
+
+    known_bug("the manager deletes a Job that it did not create (#11849)", releases=["v0.18.1"])
+    assert uid(job.on(other)) == uid(bystander), "the bystander was deleted"
+
+
+LOST_TIMEOUT = 20
+
+
+@pytest.mark.fleet(worker_lost_timeout=LOST_TIMEOUT)
+def test_a_short_outage_does_not_evict_a_long_running_job(fleet, known_bug):
+    job = fleet.submit(jobs.rayjob("train"))
+    worker = job.wait_running()
+    fleet.consistently(lambda: job.is_running_on(worker), seconds=LOST_TIMEOUT + 1)
+
+    with fleet.link(worker).cut():
+        wait_until_inactive(fleet, worker)
+        job.patch_workload({"metadata": {"annotations": {"example.com/reconcile": "now"}}})
+        known_bug("the timeout runs from admission, not from the outage (#12999)", releases=["v0.18.1"])
+        fleet.consistently(lambda: not retries(fleet, job), what="the job is not evicted")
+
+    wait_until_reconnected(fleet, worker)
+    job.succeed()
+    job.wait_finished()
+    assert evictions(job.workload) == {}
+
+
+@pytest.mark.fleet(worker_lost_timeout=2)
+def test_a_lost_worker_that_returns_does_not_displace_its_successor(fleet, known_bug):
+    lost, successor = fleet.workers
+    only_room_on(fleet, lost)
+    # With no operator there the status stays empty, so the manager can give up its quota at once.
+    lost.controller("operators").kill()
+    job = fleet.submit(jobs.rayjob("train"))
+    assert job.wait_dispatched() is lost
+    fleet.eventually(lambda: is_true(job.workload, "Admitted"))
+
+    with fleet.link(lost).cut():
+        successor.set_quota(cpu=4)
+        assert job.wait_running() is successor
+        copy = uid(job.on(successor))
+    wait_until_reconnected(fleet, lost)
+    fleet.eventually(lambda: job.on(lost) is None or uid(job.on(successor)) != copy, what="one copy to be removed")
+
+    known_bug("the stale copy wins, and the running one is deleted", releases=["v0.18.1", "v0.19.2"])
+    assert uid(job.on(successor)) == copy, "the successor's running job was deleted"
+    assert job.workload["status"]["clusterName"] == successor.name
+
+
+def test_a_status_read_before_the_managers_job_started_is_still_mirrored(fleet, known_bug):
+    worker = only_room_on(fleet, fleet.workers[0])
+    unsuspending = {"client": "kueue@manager", "cluster": "manager", "resource": "Job", "subresource": ""}
+
+    with fleet.inject("hold", verb="update|patch", **unsuspending) as held:
+        job = fleet.submit(jobs.job("train", pods=1))
+        held.wait_hit()
+        fleet.eventually(lambda: job.is_running_on(worker))
+        # Long enough for the manager to have read the worker's last word, and to have gone quiet.
+        fleet.consistently(lambda: job.on(fleet.manager)["spec"]["suspend"], seconds=3 if fleet.kueue_version else None)
+
+    fleet.manager.wait("Job", "train", lambda local: not local["spec"]["suspend"])
+    known_bug("a status that could not be copied yet is never looked at again (#11115)", releases=["v0.18.1"])
+    fleet.manager.wait("Job", "train", lambda local: dig(local, "status.active") == 1, timeout=10)
+
+
+class ImageRewriter:
+    def __init__(self, client):
+        pass
+
+    def watches(self):
+        return []
+
+    def reconcile(self, key):
+        pass
+
+    def webhooks(self):
+        return [Webhook("Job", self.rewrite)]
+
+    def rewrite(self, admission):
+        admission.object["spec"]["template"]["spec"]["containers"][0]["image"] = "mirror.example.com/busybox"
+
+
+def test_a_job_changed_by_a_workers_webhook_is_retried_and_not_finished(fleet, known_bug):
+    only_room_on(fleet, fleet.workers[0]).start(ImageRewriter)
+
+    job = fleet.submit(jobs.job("train"))
+    fleet.eventually(lambda: retries(fleet, job) or is_true(job.workload, "Finished"))
+
+    known_bug("the Workload is finished while its Job never ends (#13046)", releases=["v0.18.1"])
+    assert {reason(each, "Finished") for each in workload_history(fleet, job)} == {None}, "the Workload was finished"
+
+
+def test_a_result_is_not_lost_to_the_ttl_controller(fleet, known_bug):
+    fleet.require("controller-manager")
+    worker = fleet.workers[0]
+    job = running_on(fleet, worker, jobs.job("train", spec={"ttlSecondsAfterFinished": 0}))
+    name = job.workload["metadata"]["name"]
+
+    with fleet.link(worker).cut():
+        wait_until_inactive(fleet, worker)
+        expires = "ttlSecondsAfterFinished" in job.on(worker)["spec"]
+        job.succeed()
+        if expires:
+            worker.wait_gone("Workload", name)
+        else:
+            worker.wait("Job", "train", lambda copy: is_true(copy, "Complete"))
+    wait_until_reconnected(fleet, worker)
+
+    def has_succeeded():
+        return any(is_true(each.object, "Complete") for each in fleet.history.changes("Job", cluster="manager"))
+
+    known_bug("the worker deletes the only record of the result (#14734)", releases=["v0.18.1", "v0.19.2"])
+    fleet.eventually(has_succeeded, what="the manager to learn of the success", timeout=10)
+
+
+def test_a_trainjob_is_accepted_right_after_its_runtime(fleet, known_bug):
+    runtime = jobs.training_runtime("torch", namespaced=True)
+    manifest = jobs.trainjob("train", runtime=runtime)
+    manifest["metadata"]["labels"] = {QUEUE_LABEL: "user-queue"}
+    # An earlier runtime, so that whoever caches them is already watching.
+    earlier = jobs.training_runtime("earlier", namespaced=True)
+    fleet.submit([earlier, jobs.trainjob("earlier", runtime=earlier)]).wait_running()
+    refusal = None
+
+    with fleet.inject("hold-events", client="kueue@manager", cluster="manager", resource="TrainingRuntime") as held:
+        fleet.apply(runtime)
+        held.wait_hit()
+        try:
+            fleet.manager.create(manifest)
+        except ApiError as error:
+            refusal = error.message
+            assert "not found" in refusal
+
+    known_bug("the webhook looks for the runtime in a cache (#11072)", releases=["v0.18.1", "v0.19.2"])
+    assert refusal is None
