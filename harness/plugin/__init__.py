@@ -2,10 +2,10 @@
 
 import pytest
 
-from harness.plugin import fixtures, flakes, kinds, leaks, options, ordering, parallel, reporting
+from harness.plugin import fixtures, flakes, kinds, leaks, options, ordering, parallel, reporting, results
 
 # Extensions nest in this order, so a bundle is written after the leak detectors have had their say.
-_FEATURES = (kinds, parallel, flakes, leaks)
+_FEATURES = (kinds, parallel, flakes, leaks, results)
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:

@@ -1,0 +1,1 @@
+"""How the same tests end on two systems."""

@@ -1,0 +1,82 @@
+"""`--fleet-results`: each test's outcome and final objects, for `mkharness compare`."""
+
+import time
+from collections.abc import Generator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from harness.plugin.extensions import FLEET, RIG
+from harness.plugin.options import Option, any_path, declare, given
+
+if TYPE_CHECKING:
+    from harness.fleet.rig import Rig
+
+_OPTIONS = (Option("--fleet-results", "FILE", "record outcomes and final objects, for mkharness compare", any_path),)
+# Longer than Kueue's batching of events, and than the reference's batching of queue counts.
+_QUIET_ON_KUEUE = 1.5
+_QUIET_ON_REFERENCE = 0.8
+_LONGEST_SETTLING = 10.0
+
+
+def add_options(parser: pytest.Parser) -> None:
+    declare(parser, _OPTIONS)
+
+
+def register(config: pytest.Config) -> None:
+    if path := given(config, _OPTIONS).get("results"):
+        config.pluginmanager.register(_Recorder(path))
+
+
+class _Recorder:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._tests: dict[str, dict[str, Any]] = {}
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        from harness.comparison.snapshot import snapshot
+
+        report = yield
+        if report.when == "call" and report.passed and FLEET in item.stash:
+            rig = item.stash[RIG]
+            _let_settle(rig)
+            manager, *workers = rig.planes
+            # xdist carries a report's extra attributes to the controller, and JUnit leaves them out.
+            vars(report)["fleet_objects"] = snapshot(rig.history.objects(), manager, workers)
+        return report
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        result = self._tests.setdefault(report.nodeid, {"outcome": "passed"})
+        result["system"] = dict(report.user_properties).get("fleet_system", "")
+        if objects := vars(report).get("fleet_objects"):
+            result["objects"] = objects
+        if not report.passed and result["outcome"] == "passed":
+            result["outcome"], result["detail"] = _outcome(report)
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        from harness.comparison.results import Results
+
+        if not hasattr(session.config, "workerinput"):
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            self._path.write_text(Results.model_validate({"tests": self._tests}).model_dump_json(), "utf-8")
+
+
+def _outcome(report: pytest.TestReport) -> tuple[str, str]:
+    if hasattr(report, "wasxfail"):
+        return "xfailed", report.wasxfail
+    if isinstance(report.longrepr, tuple):
+        return "skipped", report.longrepr[2].removeprefix("Skipped: ")
+    crash = getattr(report.longrepr, "reprcrash", None)
+    text = crash.message if crash else report.longreprtext
+    return "failed" if report.when == "call" else "error", text.strip().partition("\n")[0]
+
+
+def _let_settle(rig: "Rig") -> None:
+    """A test ends once it has seen what it wants, while the controllers still have writes to make."""
+    quiet = _QUIET_ON_KUEUE if any(system.binary for system in rig.systems.values()) else _QUIET_ON_REFERENCE
+    deadline, seen = time.monotonic() + _LONGEST_SETTLING, -1
+    while seen != rig.history.news_count and time.monotonic() < deadline:
+        seen = rig.history.news_count
+        rig.history.wait_for_news(seen, quiet)
