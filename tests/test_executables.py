@@ -1,0 +1,99 @@
+"""A controller that is a program."""
+
+import re
+import sys
+
+import psutil
+import pytest
+
+from harness import ApiError, FleetError, InputError
+
+from .inner import CASES
+from .objects import config_map, wait_copied
+
+TOPOLOGY = CASES / "core" / "copier_program.yaml"
+program = pytest.mark.fleet(topology=TOPOLOGY)
+
+
+def process_ids(cluster):
+    return [int(each) for each in re.findall(r"started as (\d+)", cluster.controller("copier").log)]
+
+
+def test_each_test_and_cluster_gets_a_process_with_its_own_link_config_and_webhook(fleets):
+    with fleets(topology=TOPOLOGY) as fleet:
+        for worker in fleet.workers:
+            worker.create(config_map("a", **{"in": worker.name}))
+            assert wait_copied(worker, "a", worker.name)["metadata"]["labels"] == {"stamped-on": worker.name}
+            assert fleet.history.changes("ConfigMap", cluster=worker.name)[-1].writer == f"copier@{worker.name}"
+            assert f"$HOME; hello {worker.name}" in worker.controller("copier").log
+        assert "labels" not in fleet.manager.create(config_map("a"))["metadata"]
+        started = [pid for worker in fleet.workers for pid in process_ids(worker)]
+
+    assert len(set(started)) == 2
+    assert not any(map(psutil.pid_exists, started))
+
+
+@program
+def test_a_killed_program_does_nothing_until_it_is_started_again(fleet):
+    worker = fleet.workers[0]
+    worker.create(config_map("a"))
+
+    worker.controller("copier").kill()
+    worker.patch("ConfigMap", "a", {"data": {"in": "later"}})
+    with pytest.raises(ApiError, match="failed calling webhook"):
+        worker.create(config_map("b"))
+    worker.controller("copier").start()
+
+    wait_copied(worker, "a", "later")
+    first, second = process_ids(worker)
+    assert (psutil.pid_exists(first), psutil.pid_exists(second)) == (False, True)
+
+
+@program
+def test_a_program_can_be_crashed_right_after_a_write(fleet):
+    worker = fleet.workers[0]
+    fleet.inject("crash", client="copier@worker1", occurrence=2)
+
+    for name in "abc":
+        worker.create(config_map(name))
+    for name in "abc":
+        worker.patch("ConfigMap", name, {"data": {"in": name}})
+
+    assert [wait_copied(worker, name, name)["data"]["out"] for name in "abc"] == list("abc")
+    assert len(process_ids(worker)) == 2
+
+
+@pytest.mark.parametrize(
+    ("orders", "report"),
+    [
+        ({"say": "last words", "exit": "3"}, r"(?s)copier@worker1 .*code 3.*last words.*Its whole log: .*\.log"),
+        ({"say": "Observed a panic in reconciler: nil map", "in": "x"}, "(?s)reported trouble.*nil map"),
+        ({"say": "WARNING: DATA RACE", "in": "x"}, "(?s)reported trouble.*DATA RACE"),
+    ],
+    ids=["exit", "recovered panic", "race"],
+)
+def test_trouble_in_a_program_fails_the_test_and_shows_its_log(fleets, orders, report):
+    def provoke(fleet):
+        fleet.workers[0].create(config_map("a", **orders))
+        wait_copied(fleet.workers[0], "a", "x")
+        fleet._verify()
+
+    with fleets(topology=TOPOLOGY) as fleet, pytest.raises(FleetError, match=report):
+        provoke(fleet)
+
+
+@pytest.mark.parametrize(
+    ("fields", "error", "message"),
+    [
+        ({"command": [sys.executable, "-c", "exit('no licence')"]}, FleetError, "(?s)code 1.*no licence"),
+        ({"command": ["./absent"]}, (FleetError, InputError), "absent"),
+        ({"command": ["{{ kubconfig }}"]}, InputError, r"command\[0\]: 'kubconfig' is undefined; a template can use"),
+        ({"command": ["true"], "ready": {"http": "http://example.com/"}}, InputError, "ready.http: must be on loop"),
+    ],
+    ids=["dies", "missing", "template", "probe"],
+)
+def test_a_program_that_cannot_start_says_why(fleets, fields, error, message):
+    spec = {"name": "mine", "clusters": "manager", "ready": {"log": "never"}, **fields}
+
+    with pytest.raises(error, match=message), fleets(topology="bare", reconcilers=[spec]):
+        pass
