@@ -1,30 +1,40 @@
 # Every target sets up what it needs in .venv. ARGS= passes options on.
 PYTHON ?= python3
 BIN := .venv/bin
+# Runs that start together must not both install.
+ONE_AT_A_TIME := $(if $(shell command -v flock),flock Makefile)
 
 # A test id or a path may hold spaces, brackets, quotes and dollars, so make and the shell must both leave it alone.
 quoted = '$(subst ','\'',$(value $1))'
 required = $(if $(value $1),$(call quoted,$1),$(error $1 is missing, as in: $2))
-unexport TEST FROM
+unexport TEST FROM SHARD
 
-.PHONY: help setup e2e test lint bench hunt repro clean
+ON_CONTAINERS := tests/platform/test_containers.py tests/platform/test_backend.py tests/platform/test_privacy.py \
+	suites/dispatch/test_remote_copy.py suites/dispatch/test_cleanup.py
+
+.PHONY: help setup e2e test containers lint bench hunt repro clean
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / {printf "make %-8s %s\n", $$1, $$2}' Makefile
+	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / {printf "make %-10s %s\n", $$1, $$2}' Makefile
 
-setup: .venv/installed ## Create .venv, with the harness and its development tools
+setup: ## Create .venv, with the harness and its development tools
+	@$(ONE_AT_A_TIME) $(MAKE) --silent --no-print-directory .venv/installed
 
 .venv/installed: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: make PYTHON=python3.11 ...")'
+	@echo "Installing into .venv"
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	@touch $@
 
-e2e: setup ## Run the suites in parallel, as in: make e2e ARGS="-k rayjob"
-	$(BIN)/mkharness run -n auto $(ARGS)
+e2e: setup ## Run the suites in parallel, as in: make e2e SHARD=2/4 ARGS="-k rayjob"
+	$(BIN)/mkharness run -n auto $(if $(SHARD),--fleet-shard=$(SHARD)) $(ARGS)
 
 test: setup ## Run the harness's own tests, and the suites
 	$(BIN)/pytest --fleet-suites -n auto --dist worksteal tests suites $(ARGS)
+
+containers: setup ## Test the container backend, on the Docker engine that is running
+	$(BIN)/pytest --fleet-suites -n auto --dist worksteal --fleet-backend=container $(ON_CONTAINERS) $(ARGS)
 
 lint: setup ## Check style, types and layers
 	$(BIN)/ruff check .

@@ -1,6 +1,8 @@
 """Where the harness finds its own data and keeps its cache."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import platformdirs
@@ -24,11 +26,17 @@ def cache_folder(name: str) -> Path:
     """A folder in the user's cache, created if it is missing."""
     root = os.environ.get(CACHE_VARIABLE) or platformdirs.user_cache_dir("multikueue-harness")
     folder = Path(root).absolute() / name
-    try:
+    with writing_to_cache(folder):
         folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+@contextmanager
+def writing_to_cache(path: Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise InfrastructureError(
-            f"cannot create the cache folder {folder}: {error.strerror}. "
-            f"Set {CACHE_VARIABLE} to a folder that you can write to."
+            f"cannot write to the cache at {path}: {error.strerror or error}. "
+            f"Free some room, or set {CACHE_VARIABLE} to a folder that you can write to."
         ) from None
-    return folder

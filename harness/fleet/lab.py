@@ -16,7 +16,7 @@ from harness.links.loop import LoopThread
 from harness.links.switchboard import ServerIdentity
 from harness.links.upstream import Upstream
 from harness.planes.backend import Backend, ProcessBackend
-from harness.planes.binaries import Binaries
+from harness.planes.binaries import resolve_binaries
 from harness.planes.blueprint import Blueprint
 from harness.planes.pki import Authority, Certificate
 from harness.planes.plane import Plane
@@ -25,9 +25,8 @@ from harness.planes.workspace import Workspace
 
 
 class Lab:
-    def __init__(self, settings: Settings, binaries: Binaries) -> None:
+    def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.binaries = binaries
         self.watchman = Watchman()
         """The running test's, which hears of uses of retired links."""
         self._blueprints: dict[tuple[tuple[Path, ...], bool], Blueprint] = {}
@@ -35,7 +34,8 @@ class Lab:
         with ExitStack() as stack:
             self.workspace = Workspace()
             stack.callback(self.workspace.close)
-            backend = self._backend()
+            self.backend = backend = self._backend()
+            self.binaries = backend.binaries
             stack.callback(backend.close)
             self.pool = Pool(backend, self.workspace, reuse=settings.isolation == "rewind")
             stack.callback(self.pool.close)
@@ -74,7 +74,11 @@ class Lab:
         self._closing.close()
 
     def _backend(self) -> Backend:
-        return ProcessBackend(self.binaries, self.workspace)
+        if self.settings.backend == "process":
+            return ProcessBackend(resolve_binaries(self.settings.kubernetes), self.workspace)
+        from harness.planes.container import ContainerBackend
+
+        return ContainerBackend(self.workspace, kubernetes=self.settings.kubernetes, image=self.settings.image)
 
     def _blueprint(self, system: System) -> Blueprint:
         key = (system.crd_sources, system.binary is not None)

@@ -10,9 +10,11 @@ class Settings:
     seed: int = 0
     isolation: str = "rewind"
     backend: str = "process"
+    image: str | None = None
     kubernetes: str | None = None
     topology: str = "default"
     timeout: float = 30.0
+    test_timeout: float = 300.0
     manifests: tuple[Path, ...] = ()
     kueue_binary: Path | None = None
     kueue_config: Path | None = None

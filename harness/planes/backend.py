@@ -13,6 +13,11 @@ from harness.planes.workspace import Workspace
 GO_TUNING = MappingProxyType({"GOMAXPROCS": "1"})
 
 
+def program_environment(folder: Path) -> dict[str, str]:
+    """Nothing is inherited: proxies, KUBECONFIG and ETCD_* would all change what these programs do."""
+    return {"HOME": str(folder), "TMPDIR": str(folder), **GO_TUNING}
+
+
 class Backend(Protocol):
     @property
     def binaries(self) -> Binaries: ...
@@ -31,10 +36,10 @@ class ProcessBackend:
         self._workspace = workspace
 
     def start(self, binary: Path, arguments: Sequence[str], folder: Path) -> Program:
-        # Nothing is inherited: proxies, KUBECONFIG and ETCD_* would all change what these programs do.
-        environment = {"HOME": str(folder), "TMPDIR": str(folder), **GO_TUNING}
         log = folder / f"{binary.name}.log"
-        return self._workspace.spawn(binary.name, [binary, *arguments], log=log, environment=environment)
+        return self._workspace.spawn(
+            binary.name, [binary, *arguments], log=log, environment=program_environment(folder)
+        )
 
     def close(self) -> None:
         """The workspace owns the processes."""

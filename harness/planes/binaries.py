@@ -13,8 +13,8 @@ from harness.locations import clusters_folder
 from harness.planes.download import Pin, fetch
 
 ASSETS_VARIABLE = "KUBEBUILDER_ASSETS"
-_APISERVER = "kube-apiserver"
-_CONTROLLER_MANAGER = "kube-controller-manager"
+APISERVER = "kube-apiserver"
+CONTROLLER_MANAGER = "kube-controller-manager"
 
 
 @dataclass(frozen=True)
@@ -27,17 +27,17 @@ class Binaries:
 
 def resolve_binaries(kubernetes: str | None = None) -> Binaries:
     """An explicit version wins over KUBEBUILDER_ASSETS, which wins over the default version."""
-    if assets := _assets_folder(kubernetes):
+    if assets := assets_folder(kubernetes):
         return _from_assets(assets)
     etcd_pin, server_pin = pins(kubernetes)
     etcd = fetch(etcd_pin, ["etcd"])
-    server = fetch(server_pin, [_APISERVER, _CONTROLLER_MANAGER])
-    return Binaries(etcd / "etcd", server / _APISERVER, server / _CONTROLLER_MANAGER, server_pin.version)
+    server = fetch(server_pin, [APISERVER, CONTROLLER_MANAGER])
+    return Binaries(etcd / "etcd", server / APISERVER, server / CONTROLLER_MANAGER, server_pin.version)
 
 
 def kubernetes_version(kubernetes: str | None = None) -> str:
     """The version that `resolve_binaries` would give, without fetching anything."""
-    if assets := _assets_folder(kubernetes):
+    if assets := assets_folder(kubernetes):
         return _from_assets(assets).kubernetes_version
     return pins(kubernetes)[1].version
 
@@ -49,7 +49,7 @@ def pins(kubernetes: str | None = None) -> tuple[Pin, Pin]:
     if machine not in table:
         raise InfrastructureError(
             f"no control-plane binaries are pinned for {machine}. Set {ASSETS_VARIABLE} to a folder that "
-            f"holds etcd, {_APISERVER} and, for the tests that need it, {_CONTROLLER_MANAGER}."
+            f"holds etcd, {APISERVER} and, for the tests that need it, {CONTROLLER_MANAGER}."
         )
     servers = table[machine]["kubernetes"]
     wanted = (kubernetes or table["default"]).removeprefix("v")
@@ -59,19 +59,19 @@ def pins(kubernetes: str | None = None) -> tuple[Pin, Pin]:
     raise InputError("--fleet-kubernetes", f"{kubernetes!r} is not pinned; choose from {', '.join(servers)}")
 
 
-def _assets_folder(kubernetes: str | None) -> Path | None:
+def assets_folder(kubernetes: str | None) -> Path | None:
     assets = os.environ.get(ASSETS_VARIABLE)
     return Path(assets).absolute() if assets and not kubernetes else None
 
 
 def _from_assets(folder: Path) -> Binaries:
-    for name in ("etcd", _APISERVER):
+    for name in ("etcd", APISERVER):
         if not os.access(folder / name, os.X_OK):
             raise InputError(ASSETS_VARIABLE, f"{folder} has no executable {name}; correct it or unset it")
     try:
-        answer = subprocess.run([folder / _APISERVER, "--version"], capture_output=True, text=True, timeout=60)
+        answer = subprocess.run([folder / APISERVER, "--version"], capture_output=True, text=True, timeout=60)
     except (OSError, subprocess.TimeoutExpired) as error:
-        raise InputError(ASSETS_VARIABLE, f"{_APISERVER} does not run: {error}; correct it or unset it") from None
-    manager = folder / _CONTROLLER_MANAGER
+        raise InputError(ASSETS_VARIABLE, f"{APISERVER} does not run: {error}; correct it or unset it") from None
+    manager = folder / CONTROLLER_MANAGER
     version = answer.stdout.strip().removeprefix("Kubernetes v") or "unknown"
-    return Binaries(folder / "etcd", folder / _APISERVER, manager if manager.exists() else None, version)
+    return Binaries(folder / "etcd", folder / APISERVER, manager if manager.exists() else None, version)

@@ -1,7 +1,8 @@
 """Fetching one pinned conda-forge package into the user's cache."""
 
 import asyncio
-import json
+import os
+import re
 import shutil
 import sys
 from collections.abc import Sequence
@@ -10,10 +11,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness.errors import InfrastructureError
-from harness.locations import CACHE_VARIABLE, cache_folder
+from harness.locations import CACHE_VARIABLE, cache_folder, writing_to_cache
+from harness.planes.integrity import is_intact, seal
+from harness.planes.room import free_megabytes
 
-_CHANNEL = "conda-forge"
-_SIZES = "sizes.json"
+CHANNEL_VARIABLE = "MKHARNESS_CHANNEL"
+# Part of every folder's name: raise it when what a folder holds changes.
+_FORMAT = 1
 
 
 @dataclass(frozen=True)
@@ -25,33 +29,18 @@ class Pin:
 
     @property
     def folder(self) -> Path:
-        return cache_folder("binaries") / f"{self.package}-{self.version}-{self.sha256[:12]}"
-
-
-def is_fetched(pin: Pin) -> bool:
-    """Whether every program is in the cache at the size it had when its hash was checked."""
-    try:
-        sizes = json.loads((pin.folder / _SIZES).read_bytes())
-        return all((pin.folder / name).stat().st_size == size for name, size in sizes.items())
-    except (OSError, ValueError):
-        return False
+        return cache_folder("binaries") / f"{_FORMAT}-{self.package}-{self.version}-{self.sha256[:12]}"
 
 
 def fetch(pin: Pin, programs: Sequence[str]) -> Path:
     """The folder that holds `programs`, downloading them unless they are there already."""
-    if is_fetched(pin):
+    if is_intact(pin.folder):
         return pin.folder
     from filelock import FileLock
 
-    try:
-        with FileLock(f"{pin.folder}.lock"):
-            if not is_fetched(pin):
-                _download(pin, programs)
-    except OSError as error:
-        raise InfrastructureError(
-            f"cannot store {pin.package} in {pin.folder.parent}: {error.strerror or error}. "
-            f"Free some room, or set {CACHE_VARIABLE} to a folder that you can write to."
-        ) from None
+    with writing_to_cache(pin.folder.parent), FileLock(f"{pin.folder}.lock"):
+        if not is_intact(pin.folder):
+            _download(pin, programs)
     return pin.folder
 
 
@@ -61,27 +50,29 @@ def _download(pin: Pin, programs: Sequence[str]) -> None:
     shutil.rmtree(scratch, ignore_errors=True)
     ready = scratch / "ready"
     ready.mkdir(parents=True)
-    print(f"Fetching {pin.package} {pin.version} from {_CHANNEL} (first use only)", file=sys.stderr)
+    why = "the cached copy is damaged" if pin.folder.exists() else "first use only"
+    channel = os.environ.get(CHANNEL_VARIABLE) or "conda-forge"
+    print(f"Fetching {pin.package} {pin.version} from {_without_login(channel)} ({why})", file=sys.stderr)
     try:
         # In a thread, because the caller's own may already be running an event loop.
         with ThreadPoolExecutor(1) as thread:
-            thread.submit(asyncio.run, _install(pin, scratch)).result()
+            thread.submit(asyncio.run, _install(pin, channel, scratch)).result()
         for name in programs:
             (scratch / "prefix" / "bin" / name).rename(ready / name)
-        (ready / _SIZES).write_text(json.dumps({name: (ready / name).stat().st_size for name in programs}))
+        seal(ready, programs)
         shutil.rmtree(pin.folder, ignore_errors=True)
         ready.rename(pin.folder)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
 
 
-async def _install(pin: Pin, scratch: Path) -> None:
+async def _install(pin: Pin, channel: str, scratch: Path) -> None:
     import rattler
 
     try:
         gateway = rattler.Gateway(cache_dir=scratch / "index")
         found = await gateway.query(
-            [_CHANNEL], [rattler.Subdir(pin.platform)], [f"{pin.package} =={pin.version}"], recursive=False
+            [channel], [rattler.Subdir(pin.platform)], [f"{pin.package} =={pin.version}"], recursive=False
         )
         records = [each for each in found[0] if each.sha256 and each.sha256.hex() == pin.sha256]
         if not records:
@@ -92,7 +83,12 @@ async def _install(pin: Pin, scratch: Path) -> None:
         )
     except Exception as error:  # rattler's errors share no base class.
         raise InfrastructureError(
-            f"cannot fetch {pin.package} {pin.version} from {_CHANNEL}: {error}\n"
-            "Check the network and the free disk space, or set KUBEBUILDER_ASSETS to a folder "
-            "that holds etcd and kube-apiserver."
+            _without_login(f"cannot fetch {pin.package} {pin.version} from {channel}: {error}\n")
+            + f"Check the network, and the room in {scratch.parent} ({free_megabytes(scratch)} MB are free; "
+            f"{CACHE_VARIABLE} moves it), or set {CHANNEL_VARIABLE} to a mirror of conda-forge, "
+            "or KUBEBUILDER_ASSETS to a folder that holds etcd and kube-apiserver."
         ) from None
+
+
+def _without_login(text: str) -> str:
+    return re.sub(r"(?<=://)[^/\s]*@", "", text)

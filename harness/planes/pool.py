@@ -7,13 +7,13 @@ from typing import TypeVar
 
 from filelock import FileLock
 
-from harness.errors import InfrastructureError
-from harness.locations import CACHE_VARIABLE
+from harness.locations import writing_to_cache
 from harness.planes.backend import Backend
 from harness.planes.blueprint import Blueprint, load_state, save_state
 from harness.planes.pki import Authority
 from harness.planes.plane import Plane
 from harness.planes.rewind import rewind
+from harness.planes.room import MEGABYTES_PER_PLANE, require_room
 from harness.planes.workspace import Workspace
 
 _T = TypeVar("_T")
@@ -31,6 +31,7 @@ def in_parallel(work: Callable[[_T], _R], items: Iterable[_T]) -> list[_R]:
 
 class Pool:
     def __init__(self, backend: Backend, workspace: Workspace, *, reuse: bool = True) -> None:
+        require_room(workspace.folder)
         self.tls = Authority("mkharness-ca").issue(workspace.folder / "tls")
         self._backend = backend
         self._workspace = workspace
@@ -40,6 +41,7 @@ class Pool:
 
     def acquire(self, blueprints: Sequence[Blueprint]) -> list[Plane]:
         """One pristine plane per blueprint, booting those that are not idle."""
+        require_room(self._workspace.folder)
         found = [self._take_idle(blueprint) for blueprint in blueprints]
         planes = [plane or self._new_plane(each) for plane, each in zip(found, blueprints, strict=True)]
         if new := [plane for plane in planes if plane not in found]:
@@ -47,6 +49,7 @@ class Pool:
             while len(self._idle) > len(planes):
                 self.discard(self._idle.pop(0))
             try:
+                require_room(self._workspace.folder, MEGABYTES_PER_PLANE * len(new))
                 states = {each: self._state(each) for each in {plane.blueprint for plane in new}}
                 in_parallel(lambda plane: plane.boot(states[plane.blueprint]), new)
             except BaseException:
@@ -71,8 +74,8 @@ class Pool:
         plane.destroy()
 
     def close(self) -> None:
-        while self._idle:
-            self.discard(self._idle.pop())
+        idle, self._idle = self._idle, []
+        in_parallel(self.discard, idle)
 
     def _take_idle(self, blueprint: Blueprint) -> Plane | None:
         for plane in [each for each in self._idle if each.blueprint == blueprint]:
@@ -89,16 +92,10 @@ class Pool:
         path = blueprint.state_path(self._backend.binaries.kubernetes_version)
         if state := load_state(path):
             return state
-        try:
-            with FileLock(f"{path}.lock"):
-                if not (state := load_state(path)):
-                    state = self._prepare(blueprint)
-                    save_state(path, state)
-        except OSError as error:
-            raise InfrastructureError(
-                f"cannot save {path}: {error.strerror}. "
-                f"Free some room, or set {CACHE_VARIABLE} to a folder that you can write to."
-            ) from None
+        with writing_to_cache(path), FileLock(f"{path}.lock"):
+            if not (state := load_state(path)):
+                state = self._prepare(blueprint)
+                save_state(path, state)
         return state
 
     def _prepare(self, blueprint: Blueprint) -> dict[str, str]:

@@ -10,6 +10,7 @@ import psutil
 import tenacity
 
 from harness.errors import InfrastructureError
+from harness.planes.room import shortage
 
 START_TIMEOUT = 180.0
 _TAIL_BYTES = 6000
@@ -21,6 +22,12 @@ class Program(Protocol):
 
     @property
     def name(self) -> str: ...
+
+    @property
+    def pid(self) -> int: ...
+
+    @property
+    def log(self) -> Path: ...
 
     def exit_code(self) -> int | None:
         """None while it runs."""
@@ -45,9 +52,7 @@ class Process:
         return self._child.wait()
 
     def log_tail(self) -> str:
-        with self.log.open("rb") as file:
-            file.seek(max(0, self.log.stat().st_size - _TAIL_BYTES))
-            return "\n".join(file.read().decode(errors="replace").splitlines()[-_TAIL_LINES:])
+        return tail_of(self.log)
 
     def kill(self) -> None:
         if self.exit_code() is not None:
@@ -60,6 +65,15 @@ class Process:
             with suppress(psutil.NoSuchProcess):
                 descendant.kill()
         self._child.wait()
+
+
+def tail_of(log: Path) -> str:
+    with log.open("rb") as file:
+        file.seek(max(0, log.stat().st_size - _TAIL_BYTES))
+        lines = file.read().decode(errors="replace").splitlines()[-_TAIL_LINES:]
+    if full := shortage(log.parent):
+        lines.append(f"(The log may be cut short, because {full})")
+    return "\n".join(lines)
 
 
 def obituary(program: Program) -> str | None:

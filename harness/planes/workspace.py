@@ -1,29 +1,26 @@
 """One run's private folder, and the processes that it starts."""
 
 import fcntl
-import os
-import shutil
+import json
 import subprocess
 import sys
 import tempfile
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from harness.errors import InfrastructureError
+from harness.planes import abandoned
+from harness.planes.abandoned import LOCK, PREFIX, note_process, remove_abandoned
 from harness.planes.process import Process
-
-_PREFIX = "mkharness-"
-_LOCK = "alive.lock"
 
 
 class Workspace:
     """Only its owner can enter the folder. It goes, with every process, when the run ends or is killed."""
 
     def __init__(self) -> None:
-        _remove_abandoned()
+        remove_abandoned()
         try:
-            self.folder = Path(tempfile.mkdtemp(prefix=_PREFIX))
+            self.folder = Path(tempfile.mkdtemp(prefix=PREFIX))
             self._lock = (self.folder / "new.lock").open("wb")
         except OSError as error:
             raise InfrastructureError(
@@ -31,7 +28,7 @@ class Workspace:
             ) from None
         fcntl.flock(self._lock, fcntl.LOCK_EX)
         # Named only once it is held, so that no other run can take this one for abandoned.
-        (self.folder / "new.lock").rename(self.folder / _LOCK)
+        (self.folder / "new.lock").rename(self.folder / LOCK)
         self._warden = subprocess.Popen(
             [sys.executable, "-I", "-S", Path(__file__).with_name("warden.py"), self.folder],
             stdin=subprocess.PIPE,
@@ -39,6 +36,8 @@ class Workspace:
             stderr=subprocess.DEVNULL,
             process_group=0,
         )
+        # For a program that has left the warden's process group.
+        self.if_killed([sys.executable, "-m", abandoned.__name__, str(self.folder)])
 
     def new_folder(self, name: str) -> Path:
         return Path(tempfile.mkdtemp(prefix=f"{name}-", dir=self.folder))
@@ -66,18 +65,16 @@ class Workspace:
                 )
         except OSError as error:
             raise InfrastructureError(f"cannot start {name} ({command[0]}): {error.strerror}") from None
+        note_process(self.folder, child.pid)
         return Process(name, child, log)
 
+    def if_killed(self, command: Sequence[str]) -> None:
+        """Have the warden run this command, unless the run lives to call `close`."""
+        assert self._warden.stdin
+        self._warden.stdin.write(json.dumps(command).encode() + b"\n")
+        self._warden.stdin.flush()
+
     def close(self) -> None:
-        # This closes the warden's pipe, and returns when the last holder of its output has exited.
-        self._warden.communicate()
+        # This returns when the last holder of the warden's output has exited.
+        self._warden.communicate(b"\n")
         self._lock.close()
-
-
-def _remove_abandoned() -> None:
-    """Remove the folders of runs whose warden was killed with them. A live run holds its lock."""
-    for folder in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*"):
-        with suppress(OSError), (folder / _LOCK).open("rb") as lock:
-            if folder.lstat().st_uid == os.getuid():
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                shutil.rmtree(folder)

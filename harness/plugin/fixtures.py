@@ -100,14 +100,12 @@ def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestR
 
 def lab_of(config: pytest.Config) -> "Lab":
     from harness.fleet.lab import Lab
-    from harness.planes.binaries import resolve_binaries
 
     if _LAB not in config.stash:
         settings, capture = config.stash[SETTINGS], config.pluginmanager.getplugin("capturemanager")
         # So that a first download shows its progress.
         with capture.global_and_fixture_disabled() if capture else nullcontext():
-            binaries = resolve_binaries(settings.kubernetes)
-        config.stash[_LAB] = Lab(settings, binaries)
+            config.stash[_LAB] = Lab(settings)
         config.add_cleanup(config.stash[_LAB].close)
     return config.stash[_LAB]
 

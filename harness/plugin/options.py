@@ -2,13 +2,14 @@
 
 import random
 from collections.abc import Callable, Iterable
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
 import pytest
 
-from harness.errors import HarnessError
+from harness.errors import HarnessError, InputError
 from harness.fleet.settings import Settings
 from harness.locations import bundled_root
 
@@ -81,13 +82,25 @@ OPTIONS = (
         "rewind pooled clusters between tests (default), or boot new ones for each test",
         one_of("rewind", "fresh"),
     ),
-    Option("--fleet-backend", "process|container", "where control planes run (default: process)", one_of("process")),
+    Option(
+        "--fleet-backend",
+        "process|container",
+        "where control planes run (default: process)",
+        one_of("process", "container"),
+    ),
+    Option("--fleet-image", "IMAGE", "for the container backend, an image with etcd and kube-apiserver on its PATH"),
     Option("--fleet-kubernetes", "VERSION", "the control planes' Kubernetes version, such as 1.33"),
     Option("--fleet-topology", "NAME|PATH", "the topology of tests that name none (default: default)", _topology),
     Option(
         "--fleet-seed", "N", "what each test's seed, and --fleet-shuffle, derive from (default: random)", _whole_number
     ),
     Option("--fleet-timeout", "SECONDS", "how long a wait may take (default: 30)", _seconds),
+    Option(
+        "--fleet-test-timeout",
+        "SECONDS",
+        "after how long a test with a fleet counts as hung (default: 300; 0 for never)",
+        lambda text, folder: 0.0 if text == "0" else _seconds(text, folder),
+    ),
     Option("--fleet-artifacts", "DIR", "where logs and failure bundles go (default: fleet-artifacts)", any_path),
     Option(
         "--fleet-manifests",
@@ -97,6 +110,7 @@ OPTIONS = (
         repeatable=True,
     ),
     Option("--kueue-binary", "PATH", "test this Kueue manager in place of the reference controllers", existing_path),
+    Option("--kueue-image", "IMAGE", "as --kueue-binary, taking the manager out of this container image"),
     Option("--kueue-config", "PATH", "a Kueue Configuration to merge in", existing_path),
     Option("--kueue-feature-gates", "A=true,B=false", "feature gates for Kueue", _gates),
 )
@@ -133,8 +147,10 @@ def read_settings(config: pytest.Config) -> None:
     values |= given(config, OPTIONS)
     # The controller's choice, so that every xdist worker collects the same order.
     values["seed"] = getattr(config, "workerinput", {}).get(SEED_FOR_WORKERS, values["seed"])
-    config.stash[SETTINGS] = settings = Settings(**values)
     try:
+        if image := values.pop("kueue_image", None):
+            values["kueue_binary"] = _kueue_in(image, values.get("kueue_binary"))
+        config.stash[SETTINGS] = settings = Settings(**values)
         _check(config, settings)
     except HarnessError as error:
         raise pytest.UsageError(str(error)) from None
@@ -154,7 +170,24 @@ def _value(config: pytest.Config, option: Option) -> Any:
         raise pytest.UsageError(f"{source}: {error}") from None
 
 
+def _kueue_in(image: str, binary: Path | None) -> Path:
+    if binary:
+        raise InputError("--kueue-image", "--kueue-binary is set too; give only one of them")
+    from harness.planes.images import entrypoint_of
+
+    return entrypoint_of(image, "--kueue-image")
+
+
 def _check(config: pytest.Config, settings: Settings) -> None:
+    if settings.image and settings.backend != "container":
+        raise InputError("--fleet-image", "only containers run from an image; add --fleet-backend=container")
+    if settings.image and settings.kubernetes:
+        raise InputError("--fleet-image", "the image decides the Kubernetes version; leave out --fleet-kubernetes")
+    if settings.backend == "container":
+        from harness.planes.engine import Engine
+
+        with closing(Engine()) as engine:
+            engine.require_this_machine()
     if settings.kubernetes:
         from harness.planes.binaries import pins
 

@@ -1,11 +1,14 @@
-"""Shards, remote workers and hung tests."""
+"""What a run needs to go unattended in CI: shards, remote workers, and an end to hung tests."""
 
 import pytest
 
+from harness.plugin import hangs, orphans, remote, shards
+
 
 def add_options(parser: pytest.Parser) -> None:
-    pass
+    shards.add_options(parser)
 
 
 def register(config: pytest.Config) -> None:
-    pass
+    for part in (shards, remote, hangs, orphans):
+        part.register(config)

@@ -26,7 +26,7 @@ class Reporting:
 
             system = describe(resolver(self._config).default().systems)
         try:
-            version = kubernetes_version(settings.kubernetes)
+            version = f"from {settings.image}" if settings.image else kubernetes_version(settings.kubernetes)
         except HarnessError:
             version = "unavailable"  # The first test that needs it says why.
         how = f"{settings.backend} backend, {settings.isolation} isolation, seed {settings.seed}"
