@@ -187,7 +187,9 @@ def no_config_maps(timeline):
 def test_a_user_can_add_an_invariant_and_opt_out_of_it(fleets):
     with fleets(topology="bare", invariants=[no_config_maps]) as fleet:
         fleet.manager.create(config_map("a"))
-        with pytest.raises(FleetError, match=r"no_config_maps is broken: .*\n.*manager: ADDED ConfigMap default/a by test"):
+        with pytest.raises(
+            FleetError, match=r"no_config_maps is broken: .*\n.*manager: ADDED ConfigMap default/a by test"
+        ):
             fleet._verify()
 
     with fleets(topology="bare", invariants=[no_config_maps], skip_invariants=["no_config_maps"]) as fleet:

@@ -82,7 +82,8 @@ def test_the_users_configuration_is_merged_but_cannot_open_a_port(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("text", "named"), [("multiKueue: {orign: x}", "multiKueue.orign"), ("featureGates: {NoSuchGate: true}", "NoSuchGate")]
+    ("text", "named"),
+    [("multiKueue: {orign: x}", "multiKueue.orign"), ("featureGates: {NoSuchGate: true}", "NoSuchGate")],
 )
 def test_kueue_names_a_field_that_it_does_not_know(real, tmp_path, text, named):
     (path := tmp_path / "config.yaml").write_text(text)

@@ -13,7 +13,9 @@ def add_check(cluster):
     cluster.patch("AdmissionCheck", "budget", {"status": made["status"]}, subresource="status")
     checks = cluster.get("ClusterQueue", CLUSTER_QUEUE)["spec"].get("admissionChecksStrategy", {})
     strategy = {"admissionChecks": [*checks.get("admissionChecks", []), {"name": "budget"}]}
-    wait_until_observed(cluster, cluster.patch("ClusterQueue", CLUSTER_QUEUE, {"spec": {"admissionChecksStrategy": strategy}}))
+    wait_until_observed(
+        cluster, cluster.patch("ClusterQueue", CLUSTER_QUEUE, {"spec": {"admissionChecksStrategy": strategy}})
+    )
 
 
 def decide(fleet, job, cluster, state):

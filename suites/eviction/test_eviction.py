@@ -74,7 +74,9 @@ def test_a_copy_deleted_on_its_worker_is_dispatched_again(fleet, kind):
 
     worker.delete(kind.kind, job.name)
 
-    fleet.eventually(lambda: [each for each in fleet.workers if job.is_running_on(each) and uid(job.on(each)) != deleted])
+    fleet.eventually(
+        lambda: [each for each in fleet.workers if job.is_running_on(each) and uid(job.on(each)) != deleted]
+    )
     assert retries(fleet, job)
     job.succeed()
     assert kind.has_succeeded(job.wait_finished())
