@@ -86,7 +86,7 @@ def test_trouble_in_a_program_fails_the_test_and_shows_its_log(fleets, orders, r
     ("fields", "error", "message"),
     [
         ({"command": [sys.executable, "-c", "exit('no licence')"]}, FleetError, "(?s)code 1.*no licence"),
-        ({"command": ["./absent"]}, (FleetError, InputError), "absent"),
+        ({"command": ["./absent"]}, InputError, r"command\[0\]: cannot start .*absent"),
         ({"command": ["{{ kubconfig }}"]}, InputError, r"command\[0\]: 'kubconfig' is undefined; a template can use"),
         ({"command": ["true"], "ready": {"http": "http://example.com/"}}, InputError, "ready.http: must be on loop"),
     ],

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness import ApiError, Fault, FleetError, InputError, State, UnreachableError
+from harness import ApiError, ConflictError, Fault, FleetError, InputError, State, UnreachableError
 from harness.kube.resources import CONFIG_MAP
 
 from .objects import Copier, config_map, wait_copied
@@ -114,6 +114,13 @@ def test_an_answer_takes_the_place_of_the_write(fleet, cluster, inject, code):
     assert (refusal.value.code, stored(fleet)) == (code, [])
 
 
+def test_a_conflict_is_a_real_write_by_someone_else(cluster, inject):
+    created = cluster.create(config_map("a"))
+    with inject("conflict", verb="update", times=1), pytest.raises(ConflictError, match="has been modified"):
+        cluster.update({**created, "data": {"in": "1"}})
+    assert cluster.get("ConfigMap", "a")["metadata"]["resourceVersion"] != created["metadata"]["resourceVersion"]
+
+
 def test_a_dropped_response_leaves_the_write_in_place(fleet, cluster, inject):
     with inject("drop-response"), pytest.raises(UnreachableError):
         cluster.create(config_map("a"))
@@ -162,7 +169,7 @@ def test_a_hung_link_accepts_and_never_answers(cluster, inject):
     with inject("hang"), pytest.raises(UnreachableError, match=r"(?i)timed out"):
         cluster.call("GET", CONFIG_MAP.path("default"), timeout=0.2)
 
-    assert cluster.list("ConfigMap") == []
+    assert cluster.list("ConfigMap", "default") == []
 
 
 def test_a_cut_breaks_watches_too_and_only_on_its_own_link(fleet, cluster):

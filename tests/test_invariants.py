@@ -127,6 +127,7 @@ def stop_working(cluster):
 
 def quota_comes_back(fleet):
     job = running(fleet)
+    stop_working(fleet.manager)
     stop_working(fleet.workers[0])
     job.succeed()
     fleet.workers[0].wait("RayJob", "train", lambda copy: copy["status"]["jobDeploymentStatus"] == "Complete")

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import urllib3
 
-from harness.errors import FleetError, InfrastructureError
+from harness.errors import FleetError, InfrastructureError, InputError
 from harness.fleet.controllers import Controller
 from harness.fleet.rig import Rig
 from harness.kube.objects import Obj
@@ -64,9 +64,13 @@ class ExecutableController(Controller):
         self._log_start, self._ready = self._log.stat().st_size, False
         inherited = {name: value for name, value in os.environ.items() if not _NOT_INHERITED.fullmatch(name)}
         ours = {"HOME": str(plan.folder), "TMPDIR": str(plan.folder), "KUBECONFIG": str(plan.kubeconfig)}
-        self._process = process = self._rig.lab.workspace.spawn(
-            self._label, plan.command, log=self._log, environment={**inherited, **ours, **plan.env}, cwd=plan.cwd
-        )
+        try:
+            self._process = process = self._rig.lab.workspace.spawn(
+                self._label, plan.command, log=self._log, environment={**inherited, **ours, **plan.env}, cwd=plan.cwd
+            )
+        except InfrastructureError as error:
+            remedy = f"{error}; give an executable file, on the PATH or relative to {plan.cwd}"
+            raise InputError(f"the reconciler {self.name}", remedy, field="command[0]") from None
         self._monitor = threading.Thread(
             target=self._watch, args=[process], name=f"mkharness {self._label}", daemon=True
         )

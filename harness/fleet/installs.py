@@ -16,6 +16,7 @@ from harness.kube.manifests import manifest_files, read_bytes, read_objects
 from harness.kube.objects import Obj, dig
 from harness.kube.resources import CRD
 from harness.locations import cache_folder
+from harness.runtime.admission import sparing_probes
 
 _WORTH_CACHING = 100_000
 
@@ -66,7 +67,7 @@ def pointed_at(configuration: Obj, url: str, ca_bundle: str) -> Obj:
 
     def pointed(webhook: Obj) -> Obj:
         path = dig(webhook, "clientConfig.service.path") or urlsplit(dig(webhook, "clientConfig.url", "")).path
-        return {**webhook, "clientConfig": {"url": url + path, "caBundle": ca_bundle}}
+        return {**sparing_probes(webhook), "clientConfig": {"url": url + path, "caBundle": ca_bundle}}
 
     return {**configuration, "webhooks": [pointed(each) for each in configuration.get("webhooks") or []]}
 

@@ -85,6 +85,7 @@ def controller_manager_arguments(kubeconfig: Path) -> list[str]:
         "--controllers=garbagecollector,namespace,ttl-after-finished",
         "--leader-elect=false",
         "--secure-port=0",
+        "--feature-gates=WatchListClient=false",  # The apiserver has WatchList off.
         "--kube-api-qps=1000",
         "--kube-api-burst=1000",
     ]

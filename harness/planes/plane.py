@@ -82,7 +82,9 @@ class Plane:
             except RequestError:
                 return False
 
-        wait_until(attempt, what, self.programs.values(), **options)
+        # A timeout shows the last one's log, and nothing waits for the controller manager.
+        programs = sorted(self.programs.values(), key=lambda each: "apiserver" in each.name)
+        wait_until(attempt, what, programs, **options)
 
     def destroy(self) -> None:
         self.destroyed = True

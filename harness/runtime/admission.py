@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from harness.kube.errors import ApiError
-from harness.kube.objects import Obj
+from harness.kube.objects import Obj, clone, ensure
 from harness.kube.resources import CONFIG_MAP, Resource
 from harness.planes.plane import Plane
 
@@ -27,6 +27,15 @@ def install_webhooks(plane: Plane, *, mutating: Sequence[Obj] = (), validating: 
         plane.wait_until(partial(_is_refused, plane, probe), "the webhooks to come into force", timeout=60)
 
 
+def sparing_probes(webhook: Obj) -> Obj:
+    """The same webhook, blind to our dry runs. One that is not listening yet would refuse them first."""
+    spared = clone(webhook)
+    selector = ensure(spared, "objectSelector")
+    unlabelled = {"key": _PROBE_LABEL, "operator": "DoesNotExist"}
+    selector["matchExpressions"] = [*(selector.get("matchExpressions") or ()), unlabelled]
+    return spared
+
+
 def _install(plane: Plane, resource: Resource, webhooks: Sequence[Obj]) -> str:
     probe = f"probe-{secrets.token_hex(4)}"
     sentinel = {
@@ -38,7 +47,8 @@ def _install(plane: Plane, resource: Resource, webhooks: Sequence[Obj]) -> str:
         "sideEffects": "None",
     }
     # Configurations are called in the order of their names; no other webhook may get in the sentinel's way.
-    configuration = {"metadata": {"name": f"0-mkharness-{probe}"}, "webhooks": [sentinel, *webhooks]}
+    entries = [sentinel, *map(sparing_probes, webhooks)]
+    configuration = {"metadata": {"name": f"0-mkharness-{probe}"}, "webhooks": entries}
     plane.admin.call("POST", resource.path(), configuration)
     return probe
 
