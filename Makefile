@@ -12,7 +12,7 @@ unexport TEST FROM SHARD
 ON_CONTAINERS := tests/platform/test_containers.py tests/platform/test_backend.py tests/platform/test_privacy.py \
 	suites/dispatch/test_remote_copy.py suites/dispatch/test_cleanup.py
 
-.PHONY: help setup e2e test containers lint bench hunt repro clean
+.PHONY: help setup e2e test containers lint bench soak hunt repro clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / {printf "make %-10s %s\n", $$1, $$2}' Makefile
@@ -44,6 +44,9 @@ lint: setup ## Check style, types and layers
 
 bench: setup ## Measure what a fleet costs
 	$(BIN)/python -m tests.bench $(ARGS)
+
+soak: setup ## Run the suites five times over, shuffled and under load, and show what grows
+	$(BIN)/python -m tests.bench.soak $(ARGS)
 
 hunt: setup ## Search for a schedule that fails a test: make hunt TEST='path::test[id]'
 	$(BIN)/mkharness hunt $(call required,TEST,make hunt TEST='path::test[id]') $(ARGS)

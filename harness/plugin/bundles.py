@@ -91,7 +91,6 @@ class Bundles:
             bundle = adopt(taken[-1], str(report.longrepr))
             if bundle.manifest.outcome == "unfinished":
                 present(bundle)
-                report.user_properties.append((BUNDLE_PROPERTY, str(bundle.folder)))
                 report.longrepr = f"{report.longrepr}\n{self._digest(bundle)}"
 
     def pytest_unconfigure(self) -> None:

@@ -1,0 +1,105 @@
+"""`make bench`: what a fleet costs, as ratios within one run."""
+
+import argparse
+import json
+import os
+import platform
+from pathlib import Path
+from statistics import median
+
+import psutil
+
+from tests.bench.runs import metered
+
+CASE = "tests/cases/bench.py::test_"
+
+
+def row(measure, value, unit, base=None, of="", target=None):
+    figures = {"measure": measure, "value": round(value, 2), "unit": unit, "target": target}
+    return figures | ({"ratio": round(value / base, 3), "of": of} if base else {})
+
+
+def one_test(options, boot, *, on_kueue):
+    cold = median(metered(f"{CASE}rayjob", *options).seconds for _ in range(3))
+    yield row("One RayJob test, cold command", cold, "s", boot, "bare boot", None if on_kueue else 1.75)
+    fresh = median(metered(f"{CASE}nothing", "--fleet-isolation=fresh", *options, rounds=4).took("setup", "teardown"))
+    yield row("Fixture, fresh", fresh, "s")
+    rewound = median(metered(f"{CASE}nothing", *options, rounds=16).took("setup", "teardown"))
+    yield row("Fixture, rewound", rewound, "s", fresh, "fresh", None if on_kueue else 0.1)
+    whole = median(metered(f"{CASE}rayjob", *options, rounds=16).took())
+    yield row("A whole RayJob test", whole, "s", boot, "bare boot", 1.25 if on_kueue else 0.2)
+    if not on_kueue:
+        unwatched = median(metered(f"{CASE}rayjob", "--fleet-leaks=off", *options, rounds=16).took())
+        yield row("The same, without leak detectors", unwatched, "s", whole, "with them")
+
+
+def links(options, boot, *, on_kueue):
+    run = metered(f"{CASE}link")
+    for what, target in (("read", 1.5), ("write", 1.5), ("event", None)):
+        through, direct = (1000 * run.figure(f"{what} {route}") for route in ("link", "direct"))
+        yield row(f"One {what} through a link", through, "ms", direct, "direct", target)
+
+
+def growth(options, boot, *, on_kueue):
+    for what, counts in (("workers", (2, 20)), ("jobs", (20, 200))):
+        few, many = (
+            metered(f"{CASE}{what}", "-k", f"[{count}-", "--fleet-timeout=120", *options, rounds=2) for count in counts
+        )
+        measure, of = f"{counts[1]} {what}", f"{counts[0]} {what}"
+        yield row(f"{measure}, time", many.took()[0], "s", few.took()[0], of, 12)
+        yield row(f"{measure}, memory", many.figure("megabytes"), "MB", few.figure("megabytes"), of, 12)
+
+
+def suites(options, boot, *, on_kueue):
+    one = metered("--fleet-suites", "suites", "-n0", *options, memory=True)
+    yield row(f"The {len(one.lines)} suite tests, 1 worker", one.seconds, "s")
+    two = metered("--fleet-suites", "suites", "-n2", "--dist=worksteal", *options)
+    yield row("The same, 2 workers", two.seconds, "s", one.seconds, "1 worker")
+    yield row("Median suite test", median(one.took()), "s", boot, "bare boot")
+    yield row("Slowest suite test", max(one.took()), "s", boot, "bare boot")
+    yield row("Peak memory of one pytest worker", one.peak_mb, "MB", 1400, "1.4 GB", None if on_kueue else 1)
+
+
+PARTS = {each.__name__: each for each in (one_test, links, growth, suites)}
+
+
+def shown(figures):
+    ratio = f"{figures['ratio']:.2f} of {figures['of']}" if "ratio" in figures else ""
+    target = (
+        figures["target"] and f"{figures['target']:g}: {'met' if figures['ratio'] <= figures['target'] else 'missed'}"
+    )
+    return f"| {figures['measure']} | {figures['value']:.4g} {figures['unit']} | {ratio} | {target or ''} |"
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        prog="make bench", description="Other options, such as --kueue-binary, make a second table on that system."
+    )
+    parser.add_argument("--parts", default=",".join(PARTS), help="default: %(default)s")
+    parser.add_argument("--second-parts", default="one_test", help="those for the second table; default: %(default)s")
+    parser.add_argument("--json", type=Path, default=Path("fleet-artifacts/bench.json"), help="default: %(default)s")
+    given, options = parser.parse_known_args()
+    if unknown := {*given.parts.split(","), *given.second_parts.split(",")} - PARTS.keys():
+        parser.error(f"{min(unknown)!r} is not a part; choose from {', '.join(PARTS)}")
+
+    memory = psutil.virtual_memory().total / 2**30
+    report = {"machine": f"{os.cpu_count()} cores, {memory:.0f} GiB, {platform.machine()}", "systems": {}}
+    given.json.parent.mkdir(parents=True, exist_ok=True)
+    metered(f"{CASE}nothing")  # Fills the caches.
+    boot = metered(f"{CASE}boot", rounds=5).figure("seconds")
+    report["bare_boot_seconds"] = round(boot, 3)
+    print(f"{report['machine']}. The bare boot of three planes takes {boot:.2f} s.")
+    for own, parts in [([], given.parts), (options, given.second_parts)][: 1 + bool(options)]:
+        system = metered(f"{CASE}nothing", *own).lines[0]["fleet_system"]
+        rows = report["systems"].setdefault(system, [])
+        print(f"\n| On {system} | Value | Ratio | Target |\n|---|---|---|---|")
+        for name in parts.split(","):
+            for figures in PARTS[name](own, boot, on_kueue=system.startswith("Kueue")):
+                rows.append(figures)
+                print(shown(figures), flush=True)
+                given.json.write_text(json.dumps(report, indent=2))
+    print(f"\nAlso in {given.json}")
+
+
+if __name__ == "__main__":
+    main()
