@@ -17,7 +17,7 @@ _REQUIREMENTS = ("requests", "limits", "claims")
 # Their keys are the user's own, and may happen to be one of the names above.
 _FREE_FORM = (
     *("metadata", "labels", "annotations", "status", "env", "envVars", "volumes", "nodeSelector", "matchLabels"),
-    *("rayStartParams", "sparkConf", "hadoopConf", "flinkConfiguration", "plugins"),
+    *("rayStartParams", "sparkConf", "hadoopConf", "flinkConfiguration", "plugins", "ingress"),
 )
 
 
