@@ -51,7 +51,7 @@ def test_a_failure_leaves_a_bundle_that_replays_in_another_checkout(tmp_path, su
 
     with subtests.test("a process that dies leaves one too"):
         # A crashed test has no last report, so JUnit has the path only in its text.
-        died = open_bundle(there / re.search(r"mkharness replay (\S+)", run.cases["test_dies"].text)[1])
+        died = open_bundle(there / re.search(r"mkharness replay ([\w/-]+)", run.cases["test_dies"].text)[1])
         assert "last-words" in [each.key.name for each in died.events if isinstance(each, Change)]
         assert "last-words" in (died.folder / "timeline.html").read_text()
 

@@ -40,6 +40,13 @@ def test_table(components):
     ]
 
 
+def test_a_flink_ingress_template_is_no_pod_template(components):
+    plain = jobs.flink_deployment("stream")
+    exposed = {**plain, "spec": {**plain["spec"], "ingress": {"template": "{{name}}.example.com"}}}
+
+    assert components(exposed).components == components(plain).components
+
+
 def test_a_name_cannot_drive_the_terminal(components):
     assert components(jobs.job("a\x1b[2Jb"), options=()).out.startswith(r"'Job a\x1b[2Jb'")
 
