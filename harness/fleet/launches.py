@@ -19,6 +19,7 @@ from harness.fleet.rig import Rig
 from harness.fleet.topology import SYSTEM_NAME
 from harness.kube.kueue import SYSTEM_NAMESPACE
 from harness.kube.manifests import read_bytes
+from harness.kube.resources import CRD
 from harness.planes.pki import Certificate
 from harness.planes.ports import LOOPBACK, ReservedPort
 
@@ -40,6 +41,8 @@ def kueue_launch(rig: Rig, cluster: str) -> Launch:
     }
     webhooks = [pointed_at(each, webhook_port.url, certificate.ca_bundle) for each in system.webhook_configurations]
     kubeconfig = rig.kubeconfig(f"{SYSTEM_NAME}@{cluster}", cluster)
+    # Only its certificate rotator reads CRDs. It would spend seconds writing back the authority that they have.
+    rig.switchboard.link(f"{SYSTEM_NAME}@{cluster}", cluster).hidden = frozenset([CRD.plural])
     return Launch(
         command=[
             str(system.binary),

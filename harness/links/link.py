@@ -44,6 +44,8 @@ class Link:
         self.cluster = cluster
         self.listener = Listener(tls, self._handle)
         self.connection = Connection(self.listener.port.url, ca_pem, secrets.token_urlsafe())
+        self.hidden: frozenset[str] = frozenset()
+        """The resources, by plural name, whose lists and watches come back empty."""
         self._upstream = upstream
         self._interceptors = interceptors
         self._record = record
@@ -77,6 +79,8 @@ class Link:
             self._record(request)
             raise
         request.time = time.monotonic()
+        if request.resource in self.hidden and request.verb in ("list", "watch"):
+            head.target += (b"&" if b"?" in head.target else b"?") + b"fieldSelector=metadata.name%3Dhidden"
         if request.verb == "watch":
             await self._watch(wire, head, request)
             return

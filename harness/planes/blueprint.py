@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -17,6 +18,8 @@ from harness.planes.pki import Certificate
 # Part of every key: raise it when the apiserver's arguments change what it stores.
 _STATE_FORMAT = 1
 _CRD_PREFIX = "/registry/apiextensions.k8s.io/customresourcedefinitions/"
+# CRDs are stored in their v1beta1 shape.
+_CONVERSION = re.compile(r'(?P<field>"strategy":"Webhook","webhookClientConfig":)(?P<config>{(?:[^{}]|{[^{}]*})*})')
 
 
 @dataclass(frozen=True)
@@ -61,13 +64,10 @@ def save_state(path: Path, state: dict[str, str]) -> None:
 
 def with_conversion_at(state: dict[str, str], url: str, certificate: Certificate) -> dict[str, str]:
     """The state with each conversion webhook pointed at `url`. Editing a live CRD would cost seconds."""
-    pointed = dict(state)
-    for key, value in state.items():
-        if key.startswith(_CRD_PREFIX) and '"strategy":"Webhook"' in value:
-            crd = orjson.loads(value)
-            # CRDs are stored in their v1beta1 shape.
-            conversion = crd["spec"]["conversion"]
-            path = dig(conversion, "webhookClientConfig.service.path", "/convert")
-            conversion["webhookClientConfig"] = {"url": url + path, "caBundle": certificate.ca_bundle}
-            pointed[key] = orjson.dumps(crd).decode()
-    return pointed
+
+    def pointed(found: re.Match[str]) -> str:
+        path = dig(orjson.loads(found["config"]), "service.path", "/convert")
+        return found["field"] + orjson.dumps({"url": url + path, "caBundle": certificate.ca_bundle}).decode()
+
+    # The other bytes must stay as the apiserver wrote them, or an update that changes nothing would be stored.
+    return {key: _CONVERSION.sub(pointed, text) if key.startswith(_CRD_PREFIX) else text for key, text in state.items()}

@@ -41,7 +41,7 @@ def test_table(components):
 
 
 def test_a_flink_ingress_template_is_no_pod_template(components):
-    plain = jobs.flink_deployment("stream")
+    plain = jobs.flinkdeployment("stream")
     exposed = {**plain, "spec": {**plain["spec"], "ingress": {"template": "{{name}}.example.com"}}}
 
     assert components(exposed).components == components(plain).components

@@ -103,6 +103,9 @@ def admitted_before_running(timeline: Timeline) -> Iterator[Violation]:
             continue
         prebuilt = workload_slot(change.cluster, namespace_of(obj), kueue.prebuilt_workload_of(obj) or "")
         starts = is_started(kind, obj) and not is_started(kind, change.previous)
+        if kind.managed_by(obj) == kueue.MULTIKUEUE:
+            # Its status is only a mirror, which Kueue may write just before it admits the Workload.
+            starts = not kind.is_suspended(obj) and (not change.previous or kind.is_suspended(change.previous))
         if starts and not admitted & {prebuilt, uid_of(obj)}:
             evidence = [latest[prebuilt], change] if prebuilt in latest else [change]
             yield Violation(f"{change.key} was started on {change.cluster} with no admitted Workload", evidence)
