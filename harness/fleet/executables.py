@@ -64,6 +64,8 @@ class ExecutableController(Controller):
         self._log_start, self._ready = self._log.stat().st_size, False
         inherited = {name: value for name, value in os.environ.items() if not _NOT_INHERITED.fullmatch(name)}
         ours = {"HOME": str(plan.folder), "TMPDIR": str(plan.folder), "KUBECONFIG": str(plan.kubeconfig)}
+        # The apiserver has WatchList off, and client-go would try it once for every kind that it watches.
+        ours["KUBE_FEATURE_WatchListClient"] = "false"
         try:
             self._process = process = self._rig.lab.workspace.spawn(
                 self._label, plan.command, log=self._log, environment={**inherited, **ours, **plan.env}, cwd=plan.cwd
