@@ -130,3 +130,12 @@ def test_an_unreadable_body_never_raises(noise):
     for body in (noise, b"k8s\x00" + noise):
         assert isinstance(identify_object(body).name, str)
         assert isinstance(identify_event(body, True)[0], str)
+
+
+@bare
+def test_a_hidden_resource_lists_as_empty_on_that_link_alone(fleet):
+    fleet._rig.switchboard.link("test", "manager").hidden = frozenset(["customresourcedefinitions"])
+
+    assert fleet.manager.list("CustomResourceDefinition") == []
+    assert fleet.manager.list("Namespace")
+    assert fleet.workers[0].list("CustomResourceDefinition")

@@ -1,24 +1,34 @@
 """The kinds of Kubeflow's training operator and MPI operator, and their builders."""
 
+from harness.jobs.kind import Component, Reader
 from harness.jobs.replica_specs import ReplicaSpecsKind
+from harness.kube.objects import Obj, dig
 from harness.kube.resources import Resource
 
 _V1 = "kubeflow.org/v1"
-_TRAINING_OPERATOR = "kubeflow.org/training-operator"
 
 
-class PyTorchJob(ReplicaSpecsKind):
+class _TrainingOperatorKind(ReplicaSpecsKind):
+    operator = "kubeflow.org/training-operator"
+
+    def components(self, job: Obj, cluster: Reader) -> list[Component]:
+        """Its CRDs are older than pod-level resources, so the apiserver drops those."""
+        components = super().components(job, cluster)
+        for each in components:
+            dig(each.template, "spec", {}).pop("resources", None)
+        return components
+
+
+class PyTorchJob(_TrainingOperatorKind):
     resource = Resource(_V1, "PyTorchJob", "pytorchjobs")
-    operator = _TRAINING_OPERATOR
     kueue_framework = "kubeflow.org/pytorchjob"
     specs_field = "pytorchReplicaSpecs"
     replica_types = ("Master", "Worker")
     container = "pytorch"
 
 
-class TFJob(ReplicaSpecsKind):
+class TFJob(_TrainingOperatorKind):
     resource = Resource(_V1, "TFJob", "tfjobs")
-    operator = _TRAINING_OPERATOR
     kueue_framework = "kubeflow.org/tfjob"
     specs_field = "tfReplicaSpecs"
     replica_types = ("Chief", "Master", "PS", "Worker", "Evaluator")
@@ -26,29 +36,26 @@ class TFJob(ReplicaSpecsKind):
     container = "tensorflow"
 
 
-class XGBoostJob(ReplicaSpecsKind):
+class XGBoostJob(_TrainingOperatorKind):
     resource = Resource(_V1, "XGBoostJob", "xgboostjobs")
-    operator = _TRAINING_OPERATOR
     kueue_framework = "kubeflow.org/xgboostjob"
     specs_field = "xgbReplicaSpecs"
     replica_types = ("Master", "Worker")
     container = "xgboost"
 
 
-class PaddleJob(ReplicaSpecsKind):
+class PaddleJob(_TrainingOperatorKind):
     resource = Resource(_V1, "PaddleJob", "paddlejobs")
-    operator = _TRAINING_OPERATOR
     kueue_framework = "kubeflow.org/paddlejob"
     specs_field = "paddleReplicaSpecs"
     replica_types = ("Master", "Worker")
     container = "paddle"
 
 
-class MXJob(ReplicaSpecsKind):
+class MXJob(_TrainingOperatorKind):
     """As in training-operator v1.8, the last to have it, which came before `managedBy`."""
 
     resource = Resource(_V1, "MXJob", "mxjobs")
-    operator = _TRAINING_OPERATOR
     annotated_policy = ("managedBy",)
     specs_field = "mxReplicaSpecs"
     replica_types = ("Scheduler", "Server", "Worker", "TunerTracker", "TunerServer", "Tuner")

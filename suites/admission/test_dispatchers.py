@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import dig, is_true
+from harness import ConflictError, dig, is_true
 
 from ..support import KUEUE, wait_until_refused_by, workload_history
 
@@ -12,13 +12,20 @@ def offered_to(fleet):
 
 
 def nominate(fleet, job, *names):
-    # Under any other field manager, Kueue could not clear the list again.
-    metadata = {"name": job.workload["metadata"]["name"], "namespace": job.namespace}
-    path = f"/apis/{KUEUE}/v1beta2/namespaces/{job.namespace}/workloads/{metadata['name']}/status"
-    patch = {"status": {"nominatedClusterNames": list(names)}}
-    fleet.manager.call(
-        "PATCH", path, patch, query={"fieldManager": "kueue-admission"}, content_type="application/merge-patch+json"
-    )
+    """By server-side apply as Kueue's own field manager, or Kueue could not clear the list again."""
+
+    def applied():
+        workload = job.workload
+        del workload["metadata"]["managedFields"]
+        workload["status"]["nominatedClusterNames"] = list(names)
+        path = f"/apis/{KUEUE}/v1beta2/namespaces/{job.namespace}/workloads/{workload['metadata']['name']}/status"
+        query = {"fieldManager": "kueue-admission", "force": "true"}
+        try:
+            return fleet.manager.call("PATCH", path, workload, query=query, content_type="application/apply-patch+yaml")
+        except ConflictError:
+            return None
+
+    fleet.eventually(applied, what=f"{', '.join(names)} to be nominated")
 
 
 @pytest.mark.fleet(dispatcher="incremental", incremental_step=1)
