@@ -75,7 +75,7 @@ def test_a_copy_deleted_on_its_worker_is_dispatched_again(fleet, kind):
     worker.delete(kind.kind, job.name)
 
     fleet.eventually(
-        lambda: [each for each in fleet.workers if job.is_running_on(each) and uid(job.on(each)) != deleted]
+        lambda: [each for each in fleet.workers if uid(job.on(each)) not in (None, deleted) and job.is_running_on(each)]
     )
     assert retries(fleet, job)
     job.succeed()

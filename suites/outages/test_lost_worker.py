@@ -5,8 +5,8 @@ import pytest
 from harness import is_true
 
 from ..support import (
-    ever_had,
     evictions,
+    only_room_on,
     reason,
     retries,
     running_on,
@@ -44,19 +44,24 @@ def test_with_no_worker_in_reach_a_job_waits_and_then_goes(fleet, kind):
 
 
 def test_what_happened_during_a_short_outage_is_mirrored_after_it(fleet, kind):
-    job = fleet.submit(kind.job())
-    worker = job.wait_running()
+    worker = only_room_on(fleet, fleet.workers[0])
+    worker.set_quota(cpu=8)
+    good, bad = fleet.submit(kind.job("good")), fleet.submit(kind.job("bad"))
+    assert good.wait_running() is bad.wait_running() is worker
 
     with fleet.link(worker).cut():
         wait_until_inactive(fleet, worker)
-        job.succeed()
-        worker.wait(kind.kind, job.name, kind.has_succeeded)
-        assert job.is_running_on(fleet.manager)
+        good.succeed()
+        bad.fail()
+        for job in (good, bad):
+            fleet.eventually(lambda job=job: is_true(job.workload_on(worker), "Finished"))
+            assert job.is_running_on(fleet.manager)
 
     wait_until_reconnected(fleet, worker)
-    assert kind.has_succeeded(job.wait_finished())
-    assert evictions(job.workload) == {}
-    assert ever_had(fleet, job) == {worker.name}
+    assert kind.has_succeeded(good.wait_finished())
+    assert kind.has_failed(bad.wait_finished())
+    assert [reason(job.workload, "Finished") for job in (good, bad)] == ["Succeeded", "Failed"]
+    assert evictions(good.workload) == evictions(bad.workload) == {}
 
 
 @pytest.mark.fleet(gc_interval=0.5)
