@@ -96,6 +96,15 @@ def wait_until_reconnected(fleet, worker):
     fleet.manager.wait("MultiKueueCluster", worker.name, lambda obj: is_true(obj, "Active"), timeout=80)
 
 
+def nudge(job):
+    """Change the Workload in a way that means nothing, so that the manager looks at it again."""
+    job.patch_workload({"metadata": {"annotations": {"example.com/reconcile": "now"}}})
+
+
+def nominated(job):
+    return dig(job.workload, "status.nominatedClusterNames", [])
+
+
 def drain(cluster, policy="HoldAndDrain"):
     cluster.patch("ClusterQueue", CLUSTER_QUEUE, {"spec": {"stopPolicy": policy}})
 

@@ -37,8 +37,10 @@ def test_a_bug_in_a_check_is_not_retried(fleet, bug):
         raise bug
 
     for wait in (fleet.eventually, fleet.consistently):
-        with pytest.raises(bug):
+        with pytest.raises(bug) as raised:
             wait(check)
+        assert raised.traceback[-1].name == "check"
+        assert not [frame for frame in raised.traceback if "tenacity" in str(frame.path)]
     assert len(calls) == 2
 
 

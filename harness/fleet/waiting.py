@@ -80,11 +80,16 @@ class Waiter:
             sleep=lambda longest: self._history.wait_for_news(seen, longest),
             reraise=True,
         )
+        # A report shows the check's own frames, and none of tenacity's.
         try:
             return retrying(attempt)
         except HarnessError as error:
-            # It happened elsewhere, and tenacity's frames would add nothing to it.
             raise error.with_traceback(None) from None
+        except Exception as error:
+            frames = error.__traceback__
+            while frames and frames.tb_frame.f_code is not attempt.__code__:
+                frames = frames.tb_next
+            raise error.with_traceback(frames) from error.__cause__
 
     def _clock(self) -> float:
         return time.monotonic() - self._stalled.seconds

@@ -4,7 +4,7 @@ import pytest
 
 from harness import ConflictError, dig, is_true
 
-from ..support import KUEUE, wait_until_refused_by, workload_history
+from ..support import KUEUE, nominated, wait_until_refused_by, workload_history
 
 
 def offered_to(fleet):
@@ -36,7 +36,7 @@ def test_the_incremental_dispatcher_starts_with_the_first_worker_of_the_config(f
 
     wait_until_refused_by(fleet, job, [first])
     fleet.consistently(lambda: offered_to(fleet) == {first.name})
-    assert job.workload["status"]["nominatedClusterNames"] == [first.name]
+    assert nominated(job) == [first.name]
 
     first.set_quota(cpu=4)
     assert job.wait_running() is first

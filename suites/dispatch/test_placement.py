@@ -2,9 +2,9 @@
 
 import pytest
 
-from harness import dig, is_true, jobs
+from harness import is_true, jobs
 
-from ..support import check, ever_had, is_waiting, only_room_on, wait_until_refused_by
+from ..support import check, ever_had, is_waiting, nominated, only_room_on, wait_until_refused_by
 
 
 @pytest.mark.parametrize("index", [0, 1], ids=["first", "second"])
@@ -33,7 +33,7 @@ def test_waits_while_no_worker_has_room_and_then_goes(fleet, kind):
     job = fleet.submit(kind.job())
 
     wait_until_refused_by(fleet, job, fleet.workers)
-    assert sorted(job.workload["status"]["nominatedClusterNames"]) == ["worker1", "worker2"]
+    assert sorted(nominated(job)) == ["worker1", "worker2"]
     assert check(job.workload)["state"] == "Pending"
     assert not is_true(job.workload, "Admitted")
     assert job.on(fleet.manager)["spec"]["suspend"] is True
@@ -63,7 +63,7 @@ def test_runs_on_exactly_one_worker(fleet, kind):
     loser.wait_gone("Workload", job.workload["metadata"]["name"])
     fleet.eventually(lambda: loser.reserved() == {})
     assert ever_had(fleet, job) == {winner.name}
-    assert not dig(job.workload, "status.nominatedClusterNames")
+    assert not nominated(job)
 
 
 def test_never_runs_on_the_manager(fleet, kind):

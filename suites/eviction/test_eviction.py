@@ -27,7 +27,7 @@ def test_quota_is_held_until_the_evicted_job_has_stopped(fleet, kind):
 
     with fleet.stall("teardown"):
         drain(fleet.manager)
-        worker.wait(kind.kind, job.name, lambda copy: copy["spec"]["suspend"])
+        worker.wait(kind.kind, job.name, lambda copy: copy["spec"].get("suspend"))
         fleet.consistently(
             lambda: is_true(job.workload, "QuotaReserved") and is_true(job.workload_on(worker), "QuotaReserved")
         )

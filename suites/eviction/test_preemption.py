@@ -51,7 +51,7 @@ def test_a_job_preempted_by_a_workers_own_job_moves_to_another_worker(fleet, kin
     fleet.eventually(lambda: low.is_running_on(second))
     assert low.wait_running() is second
     first.wait_gone(kind.kind, "low")
-    first.wait(kind.kind, "local", lambda job: not job["spec"]["suspend"])
+    first.wait(kind.kind, "local", lambda job: not job["spec"].get("suspend"))
 
 
 def test_a_job_preempted_on_the_manager_is_stopped_on_its_worker(fleet, kind):

@@ -5,9 +5,7 @@ import base64
 import pytest
 import yaml
 
-from harness import dig
-
-from ..support import only_room_on, reason, wait_until_inactive, wait_until_reconnected
+from ..support import nominated, nudge, only_room_on, reason, wait_until_inactive, wait_until_reconnected
 
 NAMESPACE = "kueue-system"
 # Each would have the manager run a program, read one of its own files, or trust anyone.
@@ -34,10 +32,12 @@ def test_a_worker_with_no_kubeconfig_is_used_again_once_it_has_one(fleet, kind):
     fleet.manager.delete("Secret", worker.name, NAMESPACE)
     assert wait_until_inactive(fleet, worker) == "BadKubeConfig"
     job = fleet.submit(kind.job())
-    fleet.eventually(lambda: dig(job.workload, "status.nominatedClusterNames") == ["worker2"])
+    fleet.eventually(lambda: nominated(job) == ["worker2"])
 
     fleet.manager.create({**secret, "metadata": {"name": worker.name, "namespace": NAMESPACE}})
     wait_until_reconnected(fleet, worker)
+    # Whether the manager looks again by itself is a test in suites/regressions.
+    nudge(job)
     assert job.wait_running() is worker
 
 

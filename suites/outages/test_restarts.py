@@ -35,6 +35,8 @@ def test_a_finish_that_the_manager_missed_is_mirrored_when_it_is_back(fleet, kin
 @pytest.mark.parametrize("copied", ["workload", "job"])
 @pytest.mark.parametrize("action", ["crash", "drop-response"])
 def test_a_job_runs_once_though_the_manager_never_hears_that_it_made_a_copy(fleet, kind, action, copied):
+    if action == "crash" and fleet.kueue_version in ("v0.18.1", "v0.19.2"):
+        pytest.skip("may hit by chance the bug of test_a_worker_that_admits_a_job_during_an_outage_gets_it")
     resource = kind.kind if copied == "job" else "Workload"
     fleet.inject(action, client="kueue@manager", cluster="worker*", verb="create", resource=resource, times=1)
 

@@ -7,6 +7,8 @@ from harness import ApiError, Webhook, dig, is_true, jobs
 from ..support import (
     QUEUE_LABEL,
     evictions,
+    nominated,
+    nudge,
     only_room_on,
     reason,
     retries,
@@ -14,6 +16,7 @@ from ..support import (
     uid,
     wait_until_inactive,
     wait_until_reconnected,
+    wait_until_refused_by,
     workload_history,
 )
 
@@ -45,7 +48,7 @@ def test_a_short_outage_does_not_evict_a_long_running_job(fleet, known_bug):
 
     with fleet.link(worker).cut():
         wait_until_inactive(fleet, worker)
-        job.patch_workload({"metadata": {"annotations": {"example.com/reconcile": "now"}}})
+        nudge(job)
         known_bug("the timeout runs from admission, not from the outage (#12999)", releases=["v0.18.1"])
         fleet.consistently(lambda: not retries(fleet, job), what="the job is not evicted")
 
@@ -75,6 +78,42 @@ def test_a_lost_worker_that_returns_does_not_displace_its_successor(fleet, known
     known_bug("the stale copy wins, and the running one is deleted", releases=["v0.18.1", "v0.19.2"])
     assert uid(job.on(successor)) == copy, "the successor's running job was deleted"
     assert job.workload["status"]["clusterName"] == successor.name
+
+
+def test_a_worker_that_admits_a_job_during_an_outage_gets_it(fleet, known_bug):
+    lost, full = fleet.workers
+    lost.set_quota(cpu=0)
+    full.set_quota(cpu=0)
+    job = fleet.submit(jobs.rayjob("train"))
+    wait_until_refused_by(fleet, job, fleet.workers)
+
+    with fleet.link(lost).cut():
+        wait_until_inactive(fleet, lost)
+        nudge(job)
+        fleet.eventually(lambda: nominated(job) == [full.name])
+        lost.set_quota(cpu=4)
+        fleet.eventually(lambda: is_true(job.workload_on(lost), "Admitted"))
+    wait_until_reconnected(fleet, lost)
+    fleet.eventually(lambda: job.is_running_on(lost))
+
+    known_bug("its webhook refuses a clusterName that is no longer nominated", releases=["v0.18.1", "v0.19.2"])
+    fleet.eventually(lambda: is_true(job.workload, "Admitted"), what="the manager to admit the job", timeout=10)
+
+
+def test_a_waiting_job_is_offered_to_a_worker_that_returns(fleet, known_bug):
+    lost, full = fleet.workers
+    only_room_on(fleet, lost)
+
+    with fleet.link(lost).cut():
+        wait_until_inactive(fleet, lost)
+        job = fleet.submit(jobs.rayjob("train"))
+        wait_until_refused_by(fleet, job, [full])
+        # Long enough for the manager to have read that refusal, and to have gone quiet.
+        fleet.consistently(lambda: nominated(job) == [full.name], seconds=3 if fleet.kueue_version else None)
+    wait_until_reconnected(fleet, lost)
+
+    known_bug("a reconnection wakes no Workload that the worker lacks", releases=["v0.18.1", "v0.19.2"])
+    fleet.eventually(lambda: job.workload_on(lost), what="the worker to be offered the job", timeout=10)
 
 
 def test_a_status_read_before_the_managers_job_started_is_still_mirrored(fleet, known_bug):
