@@ -72,11 +72,14 @@ def test_a_copy_deleted_on_its_worker_is_dispatched_again(fleet, kind):
     worker = job.wait_running()
     deleted = uid(job.on(worker))
 
-    worker.delete(kind.kind, job.name)
+    # The garbage collector gets to the Workload first. The other order is a test in suites/regressions.
+    with fleet.inject("hold-events", client=f"kueue@{worker.name}", resource=kind.kind) as held:
+        worker.delete(kind.kind, job.name)
+        held.wait_hit()
+        fleet.eventually(lambda: retries(fleet, job))
 
     fleet.eventually(
         lambda: [each for each in fleet.workers if uid(job.on(each)) not in (None, deleted) and job.is_running_on(each)]
     )
-    assert retries(fleet, job)
     job.succeed()
     assert kind.has_succeeded(job.wait_finished())

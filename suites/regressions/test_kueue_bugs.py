@@ -116,6 +116,22 @@ def test_a_waiting_job_is_offered_to_a_worker_that_returns(fleet, known_bug):
     fleet.eventually(lambda: job.workload_on(lost), what="the worker to be offered the job", timeout=10)
 
 
+def test_a_copy_whose_workload_outlives_it_is_run_again(fleet, known_bug):
+    fleet.require("controller-manager")
+    worker = fleet.workers[0]
+    job = running_on(fleet, worker, jobs.job("train"))
+
+    with fleet.link(worker).cut():
+        wait_until_inactive(fleet, worker)
+        worker.call("DELETE", worker.resource("Job").path(job.namespace, job.name), {"propagationPolicy": "Orphan"})
+        worker.wait_gone("Job", job.name)
+    wait_until_reconnected(fleet, worker)
+    fleet.eventually(lambda: job.is_running_on(worker) or is_true(job.workload, "Finished"))
+
+    known_bug("the Workload is finished while its Job shows as running", releases=["v0.18.1", "v0.19.2"])
+    assert reason(job.workload, "Finished") is None
+
+
 def test_a_status_read_before_the_managers_job_started_is_still_mirrored(fleet, known_bug):
     worker = only_room_on(fleet, fleet.workers[0])
     unsuspending = {"client": "kueue@manager", "cluster": "manager", "resource": "Job", "subresource": ""}
