@@ -12,6 +12,7 @@ from harness.kube.api import Api
 from harness.kube.connection import Connection
 from harness.kube.resources import CONFIG_MAP, Resource
 from harness.links.encodings import Framer, identify_event, identify_object
+from harness.links.link import Link
 from harness.links.records import parse_request
 
 from .objects import config_map
@@ -50,6 +51,20 @@ def test_the_history_says_who_did_what(fleet):
     assert [each for each in created if each in expected] == expected
     assert fleet.history.deliveries(client="kueue@manager", cluster=worker.name, resource="rayjobs")
     assert [each.code for each in fleet.history.requests(client="test", verb="create", resource="rayjobs")] == [201]
+
+
+@bare
+def test_a_change_is_credited_to_its_write_before_the_answer_is_heard(fleet, monkeypatch):
+    def record_all_but_writes(link, request, exchange, answered=Link._answered):
+        if not request.is_write:
+            answered(link, request, exchange)
+
+    monkeypatch.setattr(Link, "_answered", record_all_but_writes)
+
+    fleet.manager.create(config_map("early"))
+
+    assert fleet.history.requests(name="early", verb="create") == []
+    assert [each.writer for each in fleet.history.changes("ConfigMap", "early")] == ["test"]
 
 
 def test_the_history_holds_no_secret_data(fleet):

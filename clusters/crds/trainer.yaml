@@ -36,7 +36,7 @@ spec:
                   kind: {type: string, default: ClusterTrainingRuntime}
                 required: [name]
             required: [runtimeRef]
-          status: {type: object, x-kubernetes-preserve-unknown-fields: true}
+          status: {type: object, minProperties: 1, x-kubernetes-preserve-unknown-fields: true}
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition

@@ -57,7 +57,9 @@ class Rig:
             self.folder = lab.workspace.new_folder("test")
             stack.callback(shutil.rmtree, self.folder, ignore_errors=True)
             upstreams = {name: lab.upstream(plane) for name, plane in self.planes.items()}
-            self.switchboard = Switchboard(lab.loop, lab.identity, upstreams, self.history.record)
+            self.switchboard = Switchboard(
+                lab.loop, lab.identity, upstreams, self.history.record, self.history.sent_writes
+            )
             self.board = FaultBoard(
                 self.switchboard,
                 crash=lambda client, restart: self.on_crash(client, restart),

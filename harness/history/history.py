@@ -20,6 +20,8 @@ class History:
         self.started = time.monotonic()
         self._catch_up = catch_up
         self._recorded: list[Event] = []
+        self.sent_writes: list[Request] = []
+        """Links add each as they send it. It is recorded only once it has been answered."""
         self._objects: dict[Slot, Obj] = {}
         self._listeners: list[Callable[[Event], None]] = []
         self._news = threading.Condition()
@@ -28,7 +30,9 @@ class History:
     def events(self) -> list[Event]:
         """Changes, requests, watch deliveries and notes, in one order in which no effect precedes its cause."""
         self._catch_up()
-        return in_causal_order(self._recorded)
+        recorded = list(self._recorded)
+        answered = set(map(id, recorded))
+        return in_causal_order(recorded, [each for each in self.sent_writes if id(each) not in answered])
 
     def changes(self, kind: str | None = None, name: str | None = None, *, cluster: str | None = None) -> list[Change]:
         changes = self._select(Change, cluster=cluster)

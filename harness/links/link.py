@@ -39,6 +39,7 @@ class Link:
         ca_pem: str,
         interceptors: Sequence[Interceptor],
         record: Recorder,
+        sent_writes: list[Request],
     ) -> None:
         self.client = client
         self.cluster = cluster
@@ -49,6 +50,7 @@ class Link:
         self._upstream = upstream
         self._interceptors = interceptors
         self._record = record
+        self._sent_writes = sent_writes
         self._watches: dict[asyncio.Future[Exception], Request] = {}
 
     def break_watches(self, matches: Callable[[Request], bool], error: Exception) -> list[Request]:
@@ -84,6 +86,8 @@ class Link:
         if request.verb == "watch":
             await self._watch(wire, head, request)
             return
+        if request.is_write:
+            self._sent_writes.append(request)
         exchange = self._upstream.send(head, body)
         exchange.add_done_callback(partial(self._answered, request))
         answer_head, content = await asyncio.shield(exchange)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from harness.links.interceptor import Interceptor
 from harness.links.link import Link, Recorder
 from harness.links.loop import LoopThread
+from harness.links.records import Request
 from harness.links.upstream import Upstream
 
 _DRAIN_TIMEOUT = 3.0
@@ -22,7 +23,12 @@ class ServerIdentity:
 
 class Switchboard:
     def __init__(
-        self, loop: LoopThread, identity: ServerIdentity, upstreams: Mapping[str, Upstream], record: Recorder
+        self,
+        loop: LoopThread,
+        identity: ServerIdentity,
+        upstreams: Mapping[str, Upstream],
+        record: Recorder,
+        sent_writes: list[Request],
     ) -> None:
         self.loop = loop
         self.record = record
@@ -30,6 +36,7 @@ class Switchboard:
         self.interceptors: list[Interceptor] = []
         self._identity = identity
         self._upstreams = upstreams
+        self._sent_writes = sent_writes
 
     @property
     def is_busy(self) -> bool:
@@ -69,6 +76,7 @@ class Switchboard:
             ca_pem=self._identity.ca_pem,
             interceptors=self.interceptors,
             record=self.record,
+            sent_writes=self._sent_writes,
         )
         self.links.append(link)
         await link.listener.listen()

@@ -141,8 +141,8 @@ class Dispatch:
             if stopped or self.kind.is_active(job) or self.kind.outcome(job):
                 self._mirror(job)
         if not stopping and self.kind.is_suspended(self.job) and self.kind.is_active(self.job):
-            # No worker can say so any more: back to the empty status that each copy starts with.
-            self.client.update_status({**self.job, "status": {}})
+            # No worker can say so any more: back to no status, as each copy starts. A TrainJob's may not be {}.
+            self.client.update_status({name: value for name, value in self.job.items() if name != "status"})
 
     def _remote_job(self, worker: Worker) -> Obj | None:
         job = worker.client.find(self.kind.resource, name_of(self.job), namespace_of(self.job))
