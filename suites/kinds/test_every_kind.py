@@ -37,7 +37,8 @@ def test_two_jobs_cannot_both_take_the_last_room(subject, fleet):
     last = only_room_on(fleet, fleet.workers[0])
     last.set_quota(**subject.room(2, short_of="cpu"))
 
-    both = [subject.submit("one"), subject.submit("two")]
+    # Either may win. `mkharness compare` masks these suffixes, so it sees the same ending both ways.
+    both = [subject.submit("rival-00001"), subject.submit("rival-00002")]
 
     winner, *_ = fleet.eventually(lambda: [job for job in both if job.on(last)], what="one job to be sent")
     [loser] = [job for job in both if job is not winner]
