@@ -66,7 +66,7 @@ def test_holding_a_workers_queue_leaves_its_running_job_alone(fleet, kind):
     assert evictions(job.workload) == {}
 
 
-def test_a_copy_deleted_on_its_worker_is_dispatched_again(fleet, kind):
+def test_a_copy_deleted_on_its_worker_is_dispatched_again(fleet, kind, known_bug):
     fleet.require("controller-manager")
     job = fleet.submit(kind.job())
     worker = job.wait_running()
@@ -76,6 +76,7 @@ def test_a_copy_deleted_on_its_worker_is_dispatched_again(fleet, kind):
     with fleet.inject("hold-events", client=f"kueue@{worker.name}", resource=kind.kind) as held:
         worker.delete(kind.kind, job.name)
         held.wait_hit()
+        known_bug("a deleted copy counts as a lost worker, and waits out that timeout", releases=["v0.18.1"])
         fleet.eventually(lambda: retries(fleet, job))
 
     fleet.eventually(

@@ -34,7 +34,9 @@ def test_each_status_change_is_mirrored(fleet, kind):
 
     job.wait_running()
     wait_until_mirrored(fleet, job, worker, lambda obj: not kind.is_starting(obj))
-    fleet.eventually(lambda: is_true(job.workload, "PodsReady"))
+    # Before v0.19, Kueue writes this condition only if it is configured to.
+    if fleet.kueue_version != "v0.18.1":
+        fleet.eventually(lambda: is_true(job.workload, "PodsReady"))
 
     job.succeed()
     finished = job.wait_finished()

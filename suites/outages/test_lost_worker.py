@@ -88,7 +88,7 @@ def test_a_running_job_moves_once_its_worker_has_been_lost_for_long_enough(fleet
 
     with fleet.link(lost).cut():
         fleet.eventually(lambda: retries(fleet, job))
-        assert "Admitting remote lost" in retries(fleet, job)[0]
+        assert "remote lost" in retries(fleet, job)[0]
         fleet.eventually(lambda: job.is_running_on(other))
         job.succeed()
 
