@@ -5,7 +5,7 @@ from pathlib import Path
 
 import orjson
 
-from harness.errors import InputError
+from harness.errors import InputError, UnavailableError
 from harness.fleet.installs import Install, read_install
 from harness.fleet.kueue_config import configuration, preflight
 from harness.fleet.settings import Settings
@@ -99,7 +99,7 @@ class Systems:
             kinds=kinds,
             unavailable=unavailable,
             binary=binary,
-            version=self._version(binary, config),
+            version=self._version(binary, config, topology),
             config=config,
             webhook_configurations=tuple(install.webhook_configurations[name] for name in _KUEUE_WEBHOOKS),
         )
@@ -109,12 +109,17 @@ class Systems:
             self._installs[sources] = read_install(sources)
         return self._installs[sources]
 
-    def _version(self, binary: Path, config: Obj) -> str:
+    def _version(self, binary: Path, config: Obj, topology: Topology) -> str:
         key = (binary, orjson.dumps(config))
         if key not in self._versions:
-            self._versions[key] = preflight(
-                binary, config, str(self._settings.kueue_config or "the Kueue configuration")
-            )
+            source = str(self._settings.kueue_config or "the Kueue configuration")
+            try:
+                self._versions[key] = preflight(binary, config, source)
+            except InputError as refusal:
+                # The harness wrote that field, so the user has nothing to correct.
+                if topology.incremental_step and 'unknown field "multiKueue.incrementalDispatcher' in str(refusal):
+                    raise UnavailableError(f"{binary.name} is too old for `incremental_step`") from None
+                raise
         return self._versions[key]
 
 

@@ -68,6 +68,8 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
 
         try:
             resolver(metafunc.config).of(metafunc.definition)
+        except UnavailableError:
+            return  # The fixture skips the test.
         except HarnessError as error:
             raise pytest.Collector.CollectError(str(error)) from None
 

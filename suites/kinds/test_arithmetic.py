@@ -52,7 +52,7 @@ def create_job(fleet, cluster, job):
 
 
 @pytest.mark.fleet(operators=False, feature_gates={"ElasticJobsViaWorkloadSlices": True})
-def test_generated_jobs_are_admitted_with_the_pod_sets_and_totals_that_we_predict(fleet, tmp_path):
+def test_generated_jobs_are_admitted_with_the_pod_sets_and_totals_that_we_predict(fleet, tmp_path, known_bug):
     cluster = fleet.workers[0]
     drawn = generate(JOBS_ON_KUEUE if fleet.kueue_version else JOBS_ON_REFERENCE, SEED)
     kinds = {kind for kind in {each[-1]["kind"] for each in drawn} if is_available(fleet, kind)}
@@ -81,4 +81,7 @@ def test_generated_jobs_are_admitted_with_the_pod_sets_and_totals_that_we_predic
     wrong = {
         name: {"ours": ours, "admitted": admitted[name]} for name, ours in expected.items() if ours != admitted[name]
     }
-    assert not wrong, f"{len(wrong)} of {len(expected)} jobs differ"
+    wrong_kinds = {job["kind"] for *_, job in drawn if job["metadata"]["name"] in wrong}
+    if wrong_kinds <= {"RayJob", "RayCluster"}:
+        known_bug("Ray's sidecars and default submitter are not counted", releases=["v0.18.1"])
+    assert not wrong, f"{len(wrong)} of {len(expected)} jobs differ, of the kinds {sorted(wrong_kinds)}"
