@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import pytest
 
-from harness.errors import HarnessError
+from harness.errors import HarnessError, UnavailableError
 from harness.plugin.options import Option, declare, given
 
 if TYPE_CHECKING:
@@ -49,7 +49,11 @@ def job_kind(request: pytest.FixtureRequest, _every_job_kind: "JobKind") -> "Job
     """Runs the test for each job kind. One that the system under test lacks is skipped, with the reason."""
     from harness.plugin.resolution import resolver
 
-    for system in resolver(request.config).of(request.node).systems.values():
+    try:
+        systems = resolver(request.config).of(request.node).systems
+    except UnavailableError as reason:
+        raise pytest.skip.Exception(str(reason), _use_item_location=True) from None
+    for system in systems.values():
         if refusal := system.refusal(_every_job_kind.name):
             raise pytest.skip.Exception(refusal, _use_item_location=True)
     return _every_job_kind
