@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from tempfile import NamedTemporaryFile
 
 import pytest
 
@@ -17,11 +18,13 @@ JOBS_ON_KUEUE, JOBS_ON_REFERENCE = 260, 26
 SEED = 1
 
 
-def predicted(objects, folder):
-    path = folder / "jobs.json"
-    path.write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": objects}))
-    command = [sys.executable, "-c", "from harness.cli import main; main()", "components", "--json", str(path)]
-    answer = subprocess.run(command, capture_output=True, text=True, check=False)
+def predicted(objects):
+    # Not pytest's tmp_path, which outlives the run.
+    with NamedTemporaryFile("w", suffix=".json") as file:
+        json.dump({"apiVersion": "v1", "kind": "List", "items": objects}, file)
+        file.flush()
+        command = [sys.executable, "-c", "from harness.cli import main; main()", "components", "--json", file.name]
+        answer = subprocess.run(command, capture_output=True, text=True, check=False)
     assert answer.returncode == 0, answer.stderr
     return {
         job["name"]: [(each["name"], each["count"], amounts(each["total"])) for each in job["components"]]
@@ -52,13 +55,13 @@ def create_job(fleet, cluster, job):
 
 
 @pytest.mark.fleet(operators=False, feature_gates={"ElasticJobsViaWorkloadSlices": True})
-def test_generated_jobs_are_admitted_with_the_pod_sets_and_totals_that_we_predict(fleet, tmp_path, known_bug):
+def test_generated_jobs_are_admitted_with_the_pod_sets_and_totals_that_we_predict(fleet, known_bug):
     cluster = fleet.workers[0]
     drawn = generate(JOBS_ON_KUEUE if fleet.kueue_version else JOBS_ON_REFERENCE, SEED)
     kinds = {kind for kind in {each[-1]["kind"] for each in drawn} if is_available(fleet, kind)}
     drawn = [each for each in drawn if each[-1]["kind"] in kinds]
     needed = [*SURROUNDINGS, *(obj for each in drawn for obj in each[:-1])]
-    expected = predicted([*needed, *(each[-1] for each in drawn)], tmp_path)
+    expected = predicted([*needed, *(each[-1] for each in drawn)])
     for obj in needed:
         cluster.create(obj)
     queue = kueue_object("LocalQueue", "user-queue", spec={"clusterQueue": CLUSTER_QUEUE})
