@@ -2,7 +2,7 @@
 
 import typer
 
-from harness.plugin.invocation import suite_arguments
+from harness.plugin.invocation import ALREADY_IMPORTED, suite_arguments
 
 
 def run(context: typer.Context) -> None:
@@ -12,4 +12,4 @@ def run(context: typer.Context) -> None:
     """
     import pytest
 
-    raise typer.Exit(pytest.main(suite_arguments(context.args)))
+    raise typer.Exit(pytest.main([ALREADY_IMPORTED, *suite_arguments(context.args)]))

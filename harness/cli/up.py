@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from harness.plugin.invocation import ALREADY_IMPORTED
+
 
 def up(
     context: typer.Context,
@@ -22,4 +24,4 @@ def up(
     live = Live()
     # pytest only reads the options, so that they mean here what they mean to a test.
     alone = ["-c", os.devnull, "--rootdir=.", "--noconftest", "--capture=no", "-p", "no:cacheprovider"]
-    raise typer.Exit(pytest.main([*alone, *first, *context.args], plugins=[live]))
+    raise typer.Exit(pytest.main([ALREADY_IMPORTED, *alone, *first, *context.args], plugins=[live]))

@@ -5,6 +5,9 @@ from pathlib import Path
 
 from harness.locations import bundled_root
 
+# Our commands import the harness before pytest does. Installed from a wheel, pytest would warn of that in every run.
+ALREADY_IMPORTED = "-Wignore:Module already imported so cannot be rewritten; harness"
+
 
 def suite_arguments(arguments: Sequence[str]) -> list[str]:
     """Test ids start with `suites/` wherever the suites are installed, so that they mean the same everywhere."""

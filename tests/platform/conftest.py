@@ -1,3 +1,4 @@
+import signal
 import subprocess
 from contextlib import ExitStack
 
@@ -22,6 +23,8 @@ def start(tmp_path):
                     cwd=cwd,
                     env=environment(TMPDIR=tmp_path / "tmp", **variables),
                     stdin=subprocess.DEVNULL,
+                    # A shell's background job ignores Ctrl-C, and its children inherit that.
+                    preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
                     stdout=output,
                     stderr=output,
                     start_new_session=True,
