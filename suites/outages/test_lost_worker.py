@@ -5,6 +5,7 @@ import pytest
 from harness import is_true
 
 from ..support import (
+    ever_had,
     evictions,
     only_room_on,
     reason,
@@ -53,6 +54,7 @@ def test_what_happened_during_a_short_outage_is_mirrored_after_it(fleet, kind):
         wait_until_inactive(fleet, worker)
         good.succeed()
         bad.fail()
+        worker.wait(kind.kind, good.name, kind.has_succeeded)
         for job in (good, bad):
             fleet.eventually(lambda job=job: is_true(job.workload_on(worker), "Finished"))
             assert job.is_running_on(fleet.manager)
@@ -62,6 +64,7 @@ def test_what_happened_during_a_short_outage_is_mirrored_after_it(fleet, kind):
     assert kind.has_failed(bad.wait_finished())
     assert [reason(job.workload, "Finished") for job in (good, bad)] == ["Succeeded", "Failed"]
     assert evictions(good.workload) == evictions(bad.workload) == {}
+    assert ever_had(fleet, good) == ever_had(fleet, bad) == {worker.name}
 
 
 @pytest.mark.fleet(gc_interval=0.5)
@@ -88,7 +91,8 @@ def test_a_running_job_moves_once_its_worker_has_been_lost_for_long_enough(fleet
 
     with fleet.link(lost).cut():
         fleet.eventually(lambda: retries(fleet, job))
-        assert "remote lost" in retries(fleet, job)[0]
+        why = "Reserving remote lost" if fleet.kueue_version == "v0.18.1" else "Admitting remote lost"
+        assert why in retries(fleet, job)[0]
         fleet.eventually(lambda: job.is_running_on(other))
         job.succeed()
 
