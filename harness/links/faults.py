@@ -47,6 +47,10 @@ class State(BaseModel):
     """Dotted paths, with the values that they must have."""
     deleted: bool = False
 
+    def __hash__(self) -> int:
+        """Without `fields`, whose values may be lists and dicts."""
+        return hash((self.kind, self.cluster, self.name, self.condition, self.deleted))
+
     def holds_for(self, cluster: str, obj: Obj, deleted: bool) -> bool:
         return (
             deleted == self.deleted
