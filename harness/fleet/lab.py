@@ -12,8 +12,8 @@ from harness.fleet.settings import Settings
 from harness.fleet.systems import System
 from harness.fleet.watchman import Watchman
 from harness.kube.kueue import SYSTEM_NAMESPACE
+from harness.links.listener import ServerIdentity
 from harness.links.loop import LoopThread
-from harness.links.switchboard import ServerIdentity
 from harness.links.upstream import Upstream
 from harness.planes.backend import Backend, ProcessBackend
 from harness.planes.binaries import resolve_binaries
@@ -44,7 +44,7 @@ class Lab:
             self.retired = RetiredLinks(lambda *use: self.watchman.retired_link_used(*use))
             stack.callback(self.loop.call, self.retired.close)
             stack.callback(lambda: self._forget(list(self._upstreams)))
-            self.identity = ServerIdentity(self.pool.tls.server_context(), self.pool.tls.ca_pem)
+            self.identity = ServerIdentity(self.pool.tls)
             self._closing = stack.pop_all()
 
     @cached_property

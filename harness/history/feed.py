@@ -62,7 +62,7 @@ class Feed:
         wire: Wire | None = None
         request = {"create_request": {**registry_range(), "start_revision": self._revision + 1, "prev_kv": True}}
         try:
-            wire = await dial(self._plane.etcd_port.number, self._plane.client_tls)
+            wire = await dial(self._plane.etcd_port.number, self._plane.etcd.tls)
             wire.send(Head(b"POST", b"/v3/watch", headers=[(b"Host", b"etcd")]), orjson.dumps(request))
             await wire.head()
             framer = Framer(protobuf=False)

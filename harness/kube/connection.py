@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 import yaml
 
 from harness.kube.objects import Obj
+from harness.kube.tls import ResumingContext
 
 _INSECURE_CLUSTER_FIELDS = ("insecure-skip-tls-verify", "certificate-authority")
 _INSECURE_USER_FIELDS = ("tokenFile", "username", "password", "exec", "auth-provider")
@@ -22,6 +23,8 @@ class Connection:
     server: str
     ca_pem: str = field(repr=False)
     token: str = field(repr=False)
+    tls: ResumingContext | None = field(default=None, repr=False, compare=False)
+    """One that trusts `ca_pem`, if several clients can share it."""
 
     @classmethod
     def from_kubeconfig(cls, text: str | bytes) -> "Connection":

@@ -1,6 +1,5 @@
 """The official client, set up so that it neither retries, uses a proxy, nor touches global defaults."""
 
-import ssl
 from collections.abc import Callable
 from typing import Any
 
@@ -8,6 +7,7 @@ import urllib3
 from kubernetes.client import ApiClient, Configuration
 
 from harness.kube.connection import Connection
+from harness.kube.tls import ResumingContext
 
 Guard = Callable[[str, str], None]
 """Called with the method and URL before each request. It may raise to stop the request."""
@@ -37,9 +37,6 @@ def new_api_client(connection: Connection, guard: Guard) -> ApiClient:
         no_proxy="",
     )
     client = ApiClient(configuration)
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    if connection.ca_pem:
-        tls.load_verify_locations(cadata=connection.ca_pem)
-    # Given only the authority, urllib3 would parse it again for every connection.
+    tls = connection.tls or ResumingContext.trusting(connection.ca_pem)
     client.rest_client.pool_manager = _GuardedPools(guard, ssl_context=tls, retries=False, maxsize=32)
     return client

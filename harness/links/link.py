@@ -4,7 +4,6 @@ import asyncio
 import hmac
 import re
 import secrets
-import ssl
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -15,7 +14,7 @@ import orjson
 from harness.kube.connection import Connection
 from harness.links.encodings import Framer, identify_event, identify_object
 from harness.links.interceptor import InjectedAnswer, Interceptor, WatchEnded
-from harness.links.listener import Listener
+from harness.links.listener import Listener, ServerIdentity
 from harness.links.records import Delivery, Note, Request, parse_request
 from harness.links.upstream import Upstream
 from harness.links.wire import Head, Wire, json_head
@@ -35,16 +34,17 @@ class Link:
         cluster: str,
         *,
         upstream: Upstream,
-        tls: ssl.SSLContext,
-        ca_pem: str,
+        identity: ServerIdentity,
         interceptors: Sequence[Interceptor],
         record: Recorder,
         sent_writes: list[Request],
     ) -> None:
         self.client = client
         self.cluster = cluster
-        self.listener = Listener(tls, self._handle)
-        self.connection = Connection(self.listener.port.url, ca_pem, secrets.token_urlsafe())
+        self.listener = Listener(identity.tls, self._handle)
+        self.connection = Connection(
+            self.listener.port.url, identity.ca_pem, secrets.token_urlsafe(), identity.client_tls
+        )
         self.hidden: frozenset[str] = frozenset()
         """The resources, by plural name, whose lists and watches come back empty."""
         self._upstream = upstream

@@ -4,10 +4,22 @@ import asyncio
 import ssl
 from collections.abc import Awaitable, Callable
 
+from harness.kube.tls import ResumingContext
 from harness.links.wire import Head, Wire
+from harness.planes.pki import Certificate
 from harness.planes.ports import LOOPBACK, ReservedPort
 
 Handler = Callable[[Wire, Head, bytes], Awaitable[None]]
+
+
+class ServerIdentity:
+    """What links and webhooks present to their clients."""
+
+    def __init__(self, certificate: Certificate) -> None:
+        self.tls = certificate.server_context()
+        self.ca_pem = certificate.ca_pem
+        self.client_tls = ResumingContext.trusting(self.ca_pem)
+        """For the clients in this process. A session with one link resumes on any other."""
 
 
 class Listener:

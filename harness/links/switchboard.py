@@ -1,24 +1,15 @@
 """The links of one test."""
 
-import ssl
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 
 from harness.links.interceptor import Interceptor
 from harness.links.link import Link, Recorder
+from harness.links.listener import ServerIdentity
 from harness.links.loop import LoopThread
 from harness.links.records import Request
 from harness.links.upstream import Upstream
 
 _DRAIN_TIMEOUT = 3.0
-
-
-@dataclass(frozen=True)
-class ServerIdentity:
-    """What links and webhooks present to their clients."""
-
-    tls: ssl.SSLContext
-    ca_pem: str
 
 
 class Switchboard:
@@ -72,8 +63,7 @@ class Switchboard:
             client,
             cluster,
             upstream=self._upstreams[cluster],
-            tls=self._identity.tls,
-            ca_pem=self._identity.ca_pem,
+            identity=self._identity,
             interceptors=self.interceptors,
             record=self.record,
             sent_writes=self._sent_writes,

@@ -1,8 +1,8 @@
 """The connections from the links to one apiserver. Use it on the loop thread only."""
 
 import asyncio
-import ssl
 
+from harness.kube.tls import ResumingContext
 from harness.links.wire import Head, Wire
 from harness.planes.plane import Plane
 from harness.planes.ports import LOOPBACK
@@ -10,8 +10,11 @@ from harness.planes.ports import LOOPBACK
 _MOST_IDLE = 16
 
 
-async def dial(port: int, tls: ssl.SSLContext) -> Wire:
-    _, wire = await asyncio.get_running_loop().create_connection(lambda: Wire(serving=False), LOOPBACK, port, ssl=tls)
+async def dial(port: int, tls: ResumingContext) -> Wire:
+    loop = asyncio.get_running_loop()
+    transport, wire = await loop.create_connection(lambda: Wire(serving=False), LOOPBACK, port, ssl=tls)
+    if not wire.lost:
+        tls.remember(transport.get_extra_info("ssl_object"))
     return wire
 
 
@@ -20,7 +23,7 @@ class Upstream:
 
     def __init__(self, plane: Plane) -> None:
         self._port = plane.apiserver_port.number
-        self._tls = plane.client_tls
+        self._tls = plane.apiserver_tls
         self._authorization = f"Bearer {plane.connection.token}".encode()
         self._idle: list[Wire] = []
         self._in_flight: set[asyncio.Task[tuple[Head, bytes]]] = set()

@@ -29,9 +29,8 @@ def registry_range() -> Obj:
 
 class Etcd:
     def __init__(self, url: str, certificate: Certificate) -> None:
-        self._pool = urllib3.connection_from_url(
-            url, ssl_context=certificate.client_context(), retries=False, timeout=30, maxsize=2
-        )
+        self.tls = certificate.client_context()
+        self._pool = urllib3.connection_from_url(url, ssl_context=self.tls, retries=False, timeout=30, maxsize=2)
 
     def is_ready(self) -> bool:
         try:

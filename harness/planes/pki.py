@@ -12,6 +12,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec, rsa
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
+from harness.kube.tls import ResumingContext
 from harness.planes.ports import LOOPBACK
 
 _Key = ec.EllipticCurvePrivateKey | rsa.RSAPrivateKey
@@ -52,9 +53,8 @@ class Certificate:
         context.num_tickets = 0
         return context
 
-    def client_context(self) -> ssl.SSLContext:
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        context.load_verify_locations(self.ca)
+    def client_context(self) -> ResumingContext:
+        context = ResumingContext.trusting(self.ca_pem)
         context.load_cert_chain(self.cert, self.key)
         return context
 

@@ -11,6 +11,7 @@ from harness.kube.connection import Connection, kubeconfig
 from harness.kube.errors import ApiError, RequestError
 from harness.kube.objects import name_of
 from harness.kube.resources import Catalog, Resource
+from harness.kube.tls import ResumingContext
 from harness.planes import arguments
 from harness.planes.backend import Backend
 from harness.planes.blueprint import Blueprint, with_conversion_at
@@ -31,9 +32,9 @@ class Plane:
         self.tls = tls
         self._ports = [ReservedPort() for _ in range(4)]
         self.apiserver_port, self.etcd_port, self._peer_port, self.webhook_port = self._ports
-        self.connection = Connection(self.apiserver_port.url, tls.ca_pem, secrets.token_urlsafe())
+        self.apiserver_tls = ResumingContext.trusting(tls.ca_pem)
+        self.connection = Connection(self.apiserver_port.url, tls.ca_pem, secrets.token_urlsafe(), self.apiserver_tls)
         self.admin = Api(self.connection)
-        self.client_tls = tls.client_context()
         self.etcd = Etcd(self.etcd_port.url, tls)
         self.programs: dict[str, Program] = {}
         self.catalog = Catalog()

@@ -2,6 +2,7 @@
 
 import builtins
 import threading
+from dataclasses import replace
 
 from harness.kube.api import Api
 from harness.kube.connection import Connection
@@ -46,6 +47,8 @@ class Client(Api):
     def connect(self, kubeconfig: str | bytes) -> "Client":
         """A client for a kubeconfig with an inline token, such as one from a Secret. It ends with this one."""
         connection = Connection.from_kubeconfig(kubeconfig)
+        if connection.ca_pem == self._connection.ca_pem:
+            connection = replace(connection, tls=self._connection.tls)
         return self._adopt(self._surroundings.cluster_at(connection.server) or connection.server, connection)
 
     def close(self) -> None:

@@ -11,9 +11,8 @@ import orjson
 
 from harness.kube.errors import ClientClosedError
 from harness.kube.objects import Obj, clone
-from harness.links.listener import Listener
+from harness.links.listener import Listener, ServerIdentity
 from harness.links.loop import LoopThread
-from harness.links.switchboard import ServerIdentity
 from harness.links.wire import Head, Wire, json_head
 from harness.runtime.instance import FAILED_REQUESTS, Instance
 from harness.runtime.reconciler import Admission, Denied, Webhook
