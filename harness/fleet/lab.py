@@ -49,7 +49,7 @@ class Lab:
 
     @cached_property
     def webhook_pki(self) -> tuple[Authority, Certificate]:
-        """For executables. Kueue is handed this authority's key, so it is not the one that guards etcd."""
+        """For executables. Kueue is handed this authority's key, so it is not the one that vouches for the links."""
         authority = Authority("kueue-ca", use_rsa=True)
         return authority, authority.issue(self.workspace.folder / "webhook-tls", f"{SERVICE}.{SYSTEM_NAMESPACE}.svc")
 

@@ -14,10 +14,10 @@ from harness.kube.objects import Obj
 from harness.kube.resources import Resource, group_of
 from harness.links.encodings import Framer
 from harness.links.loop import LoopThread
-from harness.links.upstream import dial
 from harness.links.wire import Head, Wire
 from harness.planes.etcd import registry_range
 from harness.planes.plane import Plane
+from harness.planes.sockets import connect
 
 _CATCH_UP_TIMEOUT = 60.0
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
@@ -62,8 +62,9 @@ class Feed:
         wire: Wire | None = None
         request = {"create_request": {**registry_range(), "start_revision": self._revision + 1, "prev_kv": True}}
         try:
-            wire = await dial(self._plane.etcd_port.number, self._plane.etcd.tls)
-            wire.send(Head(b"POST", b"/v3/watch", headers=[(b"Host", b"etcd")]), orjson.dumps(request))
+            loop, socket = asyncio.get_running_loop(), connect(self._plane.etcd.socket)
+            _, wire = await loop.create_unix_connection(lambda: Wire(serving=False), sock=socket)
+            wire.send(Head(b"POST", b"/v3/watch", headers=[(b"Host", b"localhost")]), orjson.dumps(request))
             await wire.head()
             framer = Framer(protobuf=False)
             while data := await wire.chunk():

@@ -2,20 +2,11 @@
 
 import asyncio
 
-from harness.kube.tls import ResumingContext
 from harness.links.wire import Head, Wire
 from harness.planes.plane import Plane
 from harness.planes.ports import LOOPBACK
 
 _MOST_IDLE = 16
-
-
-async def dial(port: int, tls: ResumingContext) -> Wire:
-    loop = asyncio.get_running_loop()
-    transport, wire = await loop.create_connection(lambda: Wire(serving=False), LOOPBACK, port, ssl=tls)
-    if not wire.lost:
-        tls.remember(transport.get_extra_info("ssl_object"))
-    return wire
 
 
 class Upstream:
@@ -35,7 +26,7 @@ class Upstream:
     async def open(self, head: Head, body: bytes) -> tuple[Wire, Head]:
         """Send a request under the plane's own credential, and wait for the head of the answer."""
         self._idle = [wire for wire in self._idle if not wire.lost]
-        wire = self._idle.pop() if self._idle else await dial(self._port, self._tls)
+        wire = self._idle.pop() if self._idle else await self._dial()
         headers = [header for header in head.headers if header[0].lower() != b"authorization"]
         headers.append((b"Authorization", self._authorization))
         try:
@@ -63,6 +54,13 @@ class Upstream:
             task.cancel()
         while self._idle:
             self._idle.pop().abort()
+
+    async def _dial(self) -> Wire:
+        loop = asyncio.get_running_loop()
+        transport, wire = await loop.create_connection(lambda: Wire(serving=False), LOOPBACK, self._port, ssl=self._tls)
+        if not wire.lost:
+            self._tls.remember(transport.get_extra_info("ssl_object"))
+        return wire
 
     async def _exchange(self, head: Head, body: bytes) -> tuple[Head, bytes]:
         wire, answer = await self.open(head, body)

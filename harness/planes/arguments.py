@@ -5,26 +5,20 @@ from pathlib import Path
 from harness.planes.pki import Certificate
 from harness.planes.ports import LOOPBACK, ReservedPort
 
+# Socket files in the plane's folder, which no other user can enter. A port would need TLS, which slows etcd's gRPC.
+# etcd wants their names to look like a host and a port.
+ETCD_SOCKET = "localhost:1"
+_CLIENTS, _PEERS = f"unix://{ETCD_SOCKET}", "unix://localhost:2"
 
-def etcd_arguments(folder: Path, tls: Certificate, clients: ReservedPort, peers: ReservedPort) -> list[str]:
+
+def etcd_arguments(folder: Path) -> list[str]:
     return [
         f"--data-dir={folder / 'etcd'}",
-        f"--listen-client-urls={clients.url}",
-        f"--advertise-client-urls={clients.url}",
-        f"--listen-peer-urls={peers.url}",
-        f"--initial-advertise-peer-urls={peers.url}",
-        f"--initial-cluster=default={peers.url}",
-        # Client certificates on both ports keep the machine's other users out.
-        *(
-            flag
-            for side in ("", "peer-")
-            for flag in (
-                f"--{side}cert-file={tls.cert}",
-                f"--{side}key-file={tls.key}",
-                f"--{side}trusted-ca-file={tls.ca}",
-                f"--{side}client-cert-auth",
-            )
-        ),
+        f"--listen-client-urls={_CLIENTS}",
+        f"--advertise-client-urls={_CLIENTS}",
+        f"--listen-peer-urls={_PEERS}",
+        f"--initial-advertise-peer-urls={_PEERS}",
+        f"--initial-cluster=default={_PEERS}",
         "--unsafe-no-fsync",
         # A lone member elects itself after one heartbeat, and then each heartbeat only costs CPU.
         "--heartbeat-interval=100",
@@ -38,17 +32,14 @@ def etcd_arguments(folder: Path, tls: Certificate, clients: ReservedPort, peers:
     ]
 
 
-def apiserver_arguments(tls: Certificate, tokens: Path, port: ReservedPort, etcd: ReservedPort) -> list[str]:
+def apiserver_arguments(tls: Certificate, tokens: Path, port: ReservedPort) -> list[str]:
     return [
         f"--bind-address={LOOPBACK}",
         f"--advertise-address={LOOPBACK}",
         f"--secure-port={port.number}",
         f"--tls-cert-file={tls.cert}",
         f"--tls-private-key-file={tls.key}",
-        f"--etcd-servers={etcd.url}",
-        f"--etcd-cafile={tls.ca}",
-        f"--etcd-certfile={tls.cert}",
-        f"--etcd-keyfile={tls.key}",
+        f"--etcd-servers={_CLIENTS}",
         f"--token-auth-file={tokens}",
         "--anonymous-auth=false",
         "--authorization-mode=RBAC",

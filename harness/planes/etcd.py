@@ -3,13 +3,15 @@
 import base64
 from collections.abc import Iterable, Mapping
 from itertools import islice
+from pathlib import Path
 
 import orjson
 import urllib3
 
 from harness.errors import InfrastructureError
 from harness.kube.objects import Obj
-from harness.planes.pki import Certificate
+from harness.planes.arguments import ETCD_SOCKET
+from harness.planes.sockets import SocketPool
 
 _OPERATIONS_PER_TRANSACTION = 128
 
@@ -28,9 +30,9 @@ def registry_range() -> Obj:
 
 
 class Etcd:
-    def __init__(self, url: str, certificate: Certificate) -> None:
-        self.tls = certificate.client_context()
-        self._pool = urllib3.connection_from_url(url, ssl_context=self.tls, retries=False, timeout=30, maxsize=2)
+    def __init__(self, folder: Path) -> None:
+        self.socket = folder / ETCD_SOCKET
+        self._pool = SocketPool("localhost", path=self.socket, retries=False, timeout=30, maxsize=2)
 
     def is_ready(self) -> bool:
         try:

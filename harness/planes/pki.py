@@ -12,7 +12,6 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec, rsa
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
-from harness.kube.tls import ResumingContext
 from harness.planes.ports import LOOPBACK
 
 _Key = ec.EllipticCurvePrivateKey | rsa.RSAPrivateKey
@@ -22,7 +21,7 @@ _LIFETIME = timedelta(days=3650)
 
 @dataclass(frozen=True)
 class Certificate:
-    """A folder with `tls.crt`, `tls.key` and `ca.crt`. It is good for a server and for a client."""
+    """A folder with `tls.crt`, `tls.key` and `ca.crt`."""
 
     folder: Path
 
@@ -53,11 +52,6 @@ class Certificate:
         context.num_tickets = 0
         return context
 
-    def client_context(self) -> ResumingContext:
-        context = ResumingContext.trusting(self.ca_pem)
-        context.load_cert_chain(self.cert, self.key)
-        return context
-
 
 class Authority:
     def __init__(self, name: str, *, use_rsa: bool = False) -> None:
@@ -80,11 +74,10 @@ class Authority:
         key = _new_key()
         names: list[x509.GeneralName] = [x509.DNSName(name) for name in ("localhost", *dns_names)]
         names.append(x509.IPAddress(ipaddress.ip_address(LOOPBACK)))
-        usage = x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH, ExtendedKeyUsageOID.CLIENT_AUTH])
+        usage = x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH])
         issuer = x509.AuthorityKeyIdentifier.from_issuer_public_key(self._key.public_key())
         leaf = (
-            # No common name: etcd's JSON gateway refuses a client certificate that has one.
-            self._draft(x509.Name([x509.NameAttribute(NameOID.ORGANIZATION_NAME, "mkharness")]), key, names)
+            self._draft(_common_name("mkharness"), key, names)
             .add_extension(usage, critical=False)
             .add_extension(issuer, critical=False)
             .sign(self._key, hashes.SHA256())

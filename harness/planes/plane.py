@@ -30,12 +30,11 @@ class Plane:
         self.blueprint = blueprint
         self.folder = folder
         self.tls = tls
-        self._ports = [ReservedPort() for _ in range(4)]
-        self.apiserver_port, self.etcd_port, self._peer_port, self.webhook_port = self._ports
+        self.apiserver_port, self.webhook_port = ReservedPort(), ReservedPort()
         self.apiserver_tls = ResumingContext.trusting(tls.ca_pem)
         self.connection = Connection(self.apiserver_port.url, tls.ca_pem, secrets.token_urlsafe(), self.apiserver_tls)
         self.admin = Api(self.connection)
-        self.etcd = Etcd(self.etcd_port.url, tls)
+        self.etcd = Etcd(folder)
         self.programs: dict[str, Program] = {}
         self.catalog = Catalog()
         self.baseline: Mapping[str, int] = {}
@@ -93,22 +92,21 @@ class Plane:
             program.kill()
         self.admin.close()
         self.etcd.close()
-        for port in self._ports:
-            port.release()
+        self.apiserver_port.release()
+        self.webhook_port.release()
         shutil.rmtree(self.folder, ignore_errors=True)
 
     def _start(self, binary: Path, flags: list[str]) -> None:
         self.programs[binary.name] = self._backend.start(binary, flags, self.folder)
 
     def _start_etcd(self) -> None:
-        flags = arguments.etcd_arguments(self.folder, self.tls, self.etcd_port, self._peer_port)
-        self._start(self._backend.binaries.etcd, flags)
+        self._start(self._backend.binaries.etcd, arguments.etcd_arguments(self.folder))
         self.wait_until(self.etcd.is_ready, "etcd to start")
 
     def _start_apiserver(self) -> None:
         tokens = self.folder / "tokens.csv"
         tokens.write_text(f"{self.connection.token},admin,admin,system:masters\n", "utf-8")
-        flags = arguments.apiserver_arguments(self.tls, tokens, self.apiserver_port, self.etcd_port)
+        flags = arguments.apiserver_arguments(self.tls, tokens, self.apiserver_port)
         flags.append(arguments.feature_gates(self._backend.binaries.kubernetes_version))
         self._start(self._backend.binaries.apiserver, flags)
         self.wait_until(lambda: self.admin.open("GET", "/readyz").data, "kube-apiserver", interval=0.1)

@@ -7,7 +7,6 @@ import pytest
 from harness import InfrastructureError, jobs
 from harness.planes.arguments import etcd_arguments
 from harness.planes.etcd import Etcd
-from harness.planes.ports import ReservedPort
 from harness.planes.process import wait_until
 from harness.plugin.fixtures import lab_of
 
@@ -31,21 +30,20 @@ def test_a_program_that_dies_while_starting_is_reported_with_its_code_and_log(la
 def test_a_program_runs_as_the_user_until_it_is_killed_and_inherits_nothing(lab, monkeypatch):
     # etcd refuses to start if a variable repeats one of its flags.
     monkeypatch.setenv("ETCD_DATA_DIR", "elsewhere")
-    folder, clients, peers = lab.workspace.new_folder("etcd"), ReservedPort(), ReservedPort()
-    etcd = Etcd(clients.url, lab.pool.tls)
+    folder = lab.workspace.new_folder("longer-than-the-address-of-a-socket-" * 4)
+    etcd = Etcd(folder)
 
-    program = lab.backend.start(lab.binaries.etcd, etcd_arguments(folder, lab.pool.tls, clients, peers), folder)
+    program = lab.backend.start(lab.binaries.etcd, etcd_arguments(folder), folder)
     wait_until(etcd.is_ready, "etcd", [program])
     assert program.exit_code() is None
     assert (folder / "etcd").stat().st_uid == os.getuid()
-    assert until(lambda: str(clients.number) in program.log.read_text())
+    assert until(lambda: etcd.socket.name in program.log.read_text())
 
     program.kill()
     assert program.exit_code()
     assert not etcd.is_ready()
     program.kill()
-    for release in (etcd.close, clients.release, peers.release):
-        release()
+    etcd.close()
 
 
 def test_webhooks_links_and_the_rewind_work_and_a_dead_plane_is_replaced(fleets):

@@ -12,8 +12,8 @@ import pytest
 from ..inner import CASES
 
 
-def as_neighbour(*, ports=(), files=()):
-    given = json.dumps({"ports": list(ports), "files": list(map(str, files))})
+def as_neighbour(*, ports=(), files=(), sockets=()):
+    given = json.dumps({"ports": list(ports), "files": list(map(str, files)), "sockets": list(sockets)})
     command = [sys.executable, CASES / "platform" / "neighbour.py"]
     return json.loads(subprocess.run(command, input=given, stdout=subprocess.PIPE, text=True, check=True).stdout)
 
@@ -30,13 +30,13 @@ def test_every_port_is_on_loopback_and_turns_away_a_client_with_no_credential(fl
     ]
     guarded = {link.listener.port.number for link in rig.switchboard.links}
     guarded |= {plane.apiserver_port.number for plane in rig.planes.values()}
-    etcds = {plane.etcd_port.number for plane in rig.planes.values()}
+    etcds = [psutil.Process(plane.programs["etcd"].pid) for plane in rig.planes.values()]
 
     answers = as_neighbour(ports={address.port for address in listening})["answers"]
 
     assert {address.ip for address in listening} == {"127.0.0.1"}
     assert {code for port in guarded for code in answers[str(port)][::2]} == {401}
-    assert {code for port in etcds for code in answers[str(port)][::2]} == {"refused"}
+    assert [each for etcd in etcds for each in etcd.net_connections()] == []
     assert {code for codes in answers.values() for code in codes} <= {400, 401, "refused"}
 
 
@@ -57,3 +57,11 @@ def test_another_user_can_read_no_key_kubeconfig_or_database(fleet):
     assert all(map(Path.exists, files))
 
     assert as_neighbour(files=[os.devnull, *files])["readable"] == [os.devnull]
+
+
+@pytest.mark.skipif(os.getuid() != 0, reason="only root can become another user")
+def test_another_user_cannot_reach_etcd(fleet):
+    sockets = [str(plane.etcd.socket) for plane in fleet._rig.planes.values()]
+    assert all(Path(each).is_socket() for each in sockets)
+
+    assert as_neighbour(sockets=sockets)["visible"] == []

@@ -40,4 +40,5 @@ answers = {
     port: [answer(port, path, tls) for path in ("/version", "/api/v1/secrets") for tls in (True, False)]
     for port in given["ports"]
 }
-json.dump({"answers": answers, "readable": list(filter(can_read, given["files"]))}, sys.stdout)
+readable, visible = list(filter(can_read, given["files"])), list(filter(os.path.exists, given["sockets"]))
+json.dump({"answers": answers, "readable": readable, "visible": visible}, sys.stdout)
