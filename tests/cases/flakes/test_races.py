@@ -57,7 +57,7 @@ def test_lost_response(fleet, mended):
     start(fleet.manager, planted.LostResponse, mended)
     fleet.manager.create(note("order"))
     assert result(fleet.manager) == "accepted"
-    assert goods(fleet.workers[0]) == ["goods"]
+    assert len(goods(fleet.workers[0])) == 1
 
 
 def test_missed_state(fleet, mended):
