@@ -28,7 +28,7 @@ setup: ## Create .venv, with the harness and its development tools
 	@touch $@
 
 e2e: setup ## Run the suites in parallel, as in: make e2e SHARD=2/4 ARGS="-k rayjob"
-	$(BIN)/mkharness run -n auto $(if $(SHARD),--fleet-shard=$(SHARD)) $(ARGS)
+	$(BIN)/mkharness run -n auto --dist worksteal $(if $(SHARD),--fleet-shard=$(SHARD)) $(ARGS)
 
 test: setup ## Run the harness's own tests, and the suites
 	$(BIN)/pytest --fleet-suites -n auto --dist worksteal tests suites $(ARGS)

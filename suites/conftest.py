@@ -1,8 +1,15 @@
 """The suites are black-box: they use the Kubernetes API and the harness's public names, and nothing else."""
 
+import gc
+
 import pytest
 
 from .flavours import RAYJOB, TRAINJOB
+
+
+def pytest_collection_finish():
+    # What has been loaded by now stays to the end. Searching it for garbage would take a twentieth of the run.
+    gc.freeze()
 
 
 @pytest.fixture(params=[RAYJOB, TRAINJOB], ids=lambda flavour: flavour.kind.lower())

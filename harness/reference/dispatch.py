@@ -48,6 +48,8 @@ class Dispatch:
     def _place(self) -> float | None:
         others = [each for each in self.workload["status"]["admissionChecks"] if each is not self.check]
         if any(each["state"] != "Ready" for each in others):
+            # An eviction may have been followed by a new reservation before we looked, with its copies still there.
+            self.remotes.remove(self.workers.connected().values())
             return None
         names, again_after = self.nominator.nominate(self.workload, self.configured, list(self.reachable))
         if names != dig(self.workload, "status.nominatedClusterNames", []):
@@ -99,6 +101,11 @@ class Dispatch:
                 return remaining
             self._retry("Admitting remote lost")
             return None
+        # Only a step that cannot be undone needs a request to be sure of.
+        if worker and (run := self.remotes.cached_run(worker)):
+            self._forward_priority(worker, run[0])
+            self._mirror(run[1])
+            return None
         remote = self.remotes.workload(worker) if worker else None
         if worker is None or remote is None or dig(condition(remote, "Finished"), "reason") == "OwnerNotFound":
             self._retry("Admitting remote no longer exists")
@@ -116,7 +123,7 @@ class Dispatch:
         return None
 
     def _run_on(self, worker: Worker, remote: Obj) -> None:
-        job = worker.client.find(self.kind.resource, name_of(self.job), namespace_of(self.job))
+        job = worker.read_afresh(self.kind.resource, name_of(self.job), namespace_of(self.job))
         if job is None and "ownerReferences" not in remote["metadata"]:
             self.remotes.create_job(worker, self.kind, self.job)
         elif job and self.remotes.is_our_job(job) and not is_terminating(job):
@@ -145,7 +152,7 @@ class Dispatch:
             self.client.update_status({name: value for name, value in self.job.items() if name != "status"})
 
     def _remote_job(self, worker: Worker) -> Obj | None:
-        job = worker.client.find(self.kind.resource, name_of(self.job), namespace_of(self.job))
+        job = worker.read_afresh(self.kind.resource, name_of(self.job), namespace_of(self.job))
         return job if job and self.remotes.is_our_job(job) and not is_terminating(job) else None
 
     def _mirror(self, remote_job: Obj | None) -> None:

@@ -4,8 +4,20 @@ from collections.abc import Iterable, Iterator
 
 from harness.jobs.kind import JobKind
 from harness.kube import kueue
+from harness.kube.conditions import is_true
 from harness.kube.errors import RequestError
-from harness.kube.objects import Key, Obj, annotations_of, clone, is_terminating, labels_of, name_of, uid_of
+from harness.kube.objects import (
+    Key,
+    Obj,
+    annotations_of,
+    clone,
+    controller_of,
+    dig,
+    is_terminating,
+    labels_of,
+    name_of,
+    uid_of,
+)
 from harness.kube.resources import Resource
 from harness.reference.workers import Worker
 
@@ -22,7 +34,17 @@ class Remotes:
 
     def workload(self, worker: Worker) -> Obj | None:
         """Read afresh, since a cached copy may belong to an attempt that has been removed."""
-        return self._ours(worker.client.find(kueue.WORKLOAD, self._key.name, self._key.namespace))
+        return self._ours(worker.read_afresh(kueue.WORKLOAD, self._key.name, self._key.namespace))
+
+    def cached_run(self, worker: Worker) -> tuple[Obj, Obj] | None:
+        """The Workload and its job, if the caches show them together, and neither at its end."""
+        workload, known = self.cached_workload(worker), worker.job_names.get(self._key)
+        if workload is None or known is None or is_true(workload, "Finished") or is_true(workload, "Evicted"):
+            return None
+        job = worker.client.cache.find(*known, self._key.namespace)
+        if job is None or is_terminating(job) or dig(controller_of(workload), "uid") != uid_of(job):
+            return None
+        return (workload, job) if self.is_our_job(job) else None
 
     def is_our_job(self, job: Obj) -> bool:
         return self._ours(job) is not None and kueue.prebuilt_workload_of(job) == self._key.name

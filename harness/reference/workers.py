@@ -26,6 +26,12 @@ class Worker:
     def connected(self) -> bool:
         return self.workloads.synced and self.workloads.last_error is None
 
+    def read_afresh(self, resource: Resource, name: str, namespace: str) -> Obj | None:
+        """The cache takes the answer in, so that no later read from it goes back in time."""
+        if found := self.client.find(resource, name, namespace):
+            self.client.cache.remember(resource, found)
+        return found
+
 
 class Workers:
     """Written by the controller of MultiKueueClusters, and read by the dispatcher."""
