@@ -15,6 +15,8 @@ CLUSTER_QUEUE_NAME = "cluster-queue"
 CHECK_NAME = "multikueue"
 CONFIG_NAME = "workers"
 
+# Their controller's first act would be to add its finalizer, at the cost of a write each.
+_KEPT_WHILE_IN_USE = (kueue.RESOURCE_FLAVOR, kueue.CLUSTER_QUEUE, kueue.ADMISSION_CHECK)
 _WORKER_QUOTA = (("cpu", "1000"), ("memory", "4Ti"), ("gpu", "64"), ("ephemeral-storage", "16Ti"))
 _MANAGER_QUOTA = (("cpu", "20000"), ("memory", "80Ti"), ("gpu", "1280"), ("ephemeral-storage", "320Ti"))
 
@@ -55,4 +57,7 @@ def _multikueue(rig: Rig) -> Iterator[Obj]:
 
 
 def _object(resource: Resource, name: str, **fields: Obj) -> Obj:
-    return {"apiVersion": resource.api_version, "kind": resource.kind, "metadata": {"name": name}, **fields}
+    metadata: Obj = {"name": name}
+    if resource in _KEPT_WHILE_IN_USE:
+        metadata["finalizers"] = [kueue.IN_USE_FINALIZER]
+    return {"apiVersion": resource.api_version, "kind": resource.kind, "metadata": metadata, **fields}

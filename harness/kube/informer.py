@@ -144,6 +144,8 @@ class Informer:
         self._notify([before, obj] if before else [obj])
 
     def _keep_newer(self, obj: Obj) -> None:
+        # Half of an object's bytes. The apiserver keeps its own when an update comes without them.
+        obj["metadata"].pop("managedFields", None)
         present = self._objects.get(_slot(obj))
         if present is None or revision_of(present) < revision_of(obj):
             self._objects[_slot(obj)] = obj

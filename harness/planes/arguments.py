@@ -20,6 +20,7 @@ def etcd_arguments(folder: Path) -> list[str]:
         f"--initial-advertise-peer-urls={_PEERS}",
         f"--initial-cluster=default={_PEERS}",
         "--unsafe-no-fsync",
+        "--backend-batch-interval=2s",
         # A lone member elects itself after one heartbeat, and then each heartbeat only costs CPU.
         "--heartbeat-interval=100",
         "--election-timeout=500",
