@@ -31,7 +31,7 @@ def fleet(request: pytest.FixtureRequest) -> Iterator["Fleet"]:
     from harness.plugin.resolution import resolver
 
     item, config = request.node, request.config
-    with _reported_plainly(), ExitStack() as extensions:
+    with reported_plainly(), ExitStack() as extensions:
         resolved, lab = resolver(config).of(item), lab_of(config)
         system = describe(resolved.systems) if resolved.topology.system != "none" else "no built-in system"
         item.user_properties += [
@@ -87,7 +87,7 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, object, object]:
             _add_likely_cause(item, error)
         raise
     if FLEET in item.stash:
-        with _reported_plainly():
+        with reported_plainly():
             item.stash[FLEET]._verify()
     return result
 
@@ -145,7 +145,7 @@ def _add_likely_cause(item: pytest.Item, error: Exception) -> None:
 
 
 @contextmanager
-def _reported_plainly() -> Iterator[None]:
+def reported_plainly() -> Iterator[None]:
     """These messages are complete, and the harness's own frames would only bury them."""
     try:
         yield

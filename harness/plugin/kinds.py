@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import pytest
 
 from harness.errors import HarnessError, UnavailableError
+from harness.plugin.fixtures import reported_plainly
 from harness.plugin.options import Option, declare, given
 
 if TYPE_CHECKING:
@@ -49,11 +50,8 @@ def job_kind(request: pytest.FixtureRequest, _every_job_kind: "JobKind") -> "Job
     """Runs the test for each job kind. One that the system under test lacks is skipped, with the reason."""
     from harness.plugin.resolution import resolver
 
-    try:
-        systems = resolver(request.config).of(request.node).systems
-    except UnavailableError as reason:
-        raise pytest.skip.Exception(str(reason), _use_item_location=True) from None
-    for system in systems.values():
-        if refusal := system.refusal(_every_job_kind.name):
-            raise pytest.skip.Exception(refusal, _use_item_location=True)
+    with reported_plainly():
+        for system in resolver(request.config).of(request.node).systems.values():
+            if refusal := system.refusal(_every_job_kind.name):
+                raise UnavailableError(refusal)
     return _every_job_kind
