@@ -26,10 +26,12 @@ def main() -> None:
         rich_markup_mode=None,
     )
     app.callback()(lambda: None)
-    for command in (run, up, hunt, replay, bisect, compare):
-        app.command(context_settings=dict(_PASSES_OPTIONS_ON))(command)
-    for plain in (components, doctor):
-        app.command()(plain)
+    passing_on = (run, up, hunt, replay, bisect, compare)
+    for command in (*passing_on, components, doctor):
+        # Left to itself, the list of commands would cut each summary off at the line's end.
+        summary = str(command.__doc__).partition("\n")[0]
+        settings = dict(_PASSES_OPTIONS_ON) if command in passing_on else {}
+        app.command(short_help=summary, context_settings=settings)(command)
     try:
         app(prog_name="mkharness")
     except HarnessError as error:

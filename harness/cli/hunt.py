@@ -21,6 +21,13 @@ def hunt(
     seed: Annotated[
         int | None, typer.Option("--seed", "--fleet-seed", min=0, help="Chooses the perturbations. [default: random]")
     ] = None,
+    without: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="ACTION",
+            help="Leave out a kind of fault, such as crash, to look past a bug that you know. Repeatable.",
+        ),
+    ] = None,
     jobs: Jobs = None,
     limit: Limit = 600,
 ) -> None:
@@ -30,9 +37,12 @@ def hunt(
     """
     from harness.flakes.bundle import TIMELINE
     from harness.flakes.hunt import BUNDLE, PLAN, save, search
+    from harness.flakes.perturbations import ACTIONS
     from harness.flakes.provenance import replay_command
     from harness.flakes.shrink import shrink
 
+    if unknown := [each for each in without or () if each not in ACTIONS]:
+        raise InputError("--without", f"a hunt has no fault {unknown[0]!r}; choose from {', '.join(ACTIONS)}")
     seed = random.SystemRandom().randrange(10**6) if seed is None else seed
     out = out or _new_folder()
     nearest = next(each for each in [out, *out.absolute().parents] if each.exists())
@@ -40,7 +50,7 @@ def hunt(
         raise InputError("--out", f"{nearest} is not a folder that you can write to; give another")
     with start_runners(test, [*context.args, f"--fleet-seed={seed}"], runs=runs, jobs=jobs, limit=limit) as runners:
         typer.echo(f"Hunting with --seed={seed}, {runners.count} at a time.")
-        outcome = search(runners, runners.tests, runs=runs, seed=seed, say=typer.echo)
+        outcome = search(runners, runners.tests, runs=runs, seed=seed, say=typer.echo, without=without or ())
         if not (found := outcome.found):
             typer.echo(f"Found nothing in {outcome.runs} runs, in which {outcome.fired} faults fired.")
             if (out / PLAN).exists():

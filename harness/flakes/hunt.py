@@ -3,7 +3,7 @@
 import itertools
 import random
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -29,7 +29,15 @@ class Search:
     """How many faults took effect in them."""
 
 
-def search(runners: Runners, tests: list[str], *, runs: int, seed: int, say: Callable[[str], None]) -> Search:
+def search(
+    runners: Runners,
+    tests: list[str],
+    *,
+    runs: int,
+    seed: int,
+    say: Callable[[str], None],
+    without: Collection[str] = (),
+) -> Search:
     """Run each test clean, and then in turn under perturbations, `runs` times in all or until one fails."""
     if len(tests) > runs:
         say(f"{runs} runs cover only {runs} of the {len(tests)} tests; raise --runs for all")
@@ -42,7 +50,7 @@ def search(runners: Runners, tests: list[str], *, runs: int, seed: int, say: Cal
         elif clean.failure:
             return Search(clean, 0)
         else:
-            decks[test] = Deck(clean.bundle, seed)
+            decks[test] = Deck(clean.bundle, seed, without=without)
             say(f"clean run passed, and offers {len(decks[test])} perturbations: {test}")
             shutil.rmtree(clean.bundle.folder)
     if not (usable := [test for test in tests if decks.get(test)]):

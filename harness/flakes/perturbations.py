@@ -4,7 +4,7 @@ import itertools
 import math
 import random
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from harness.flakes.bundle import Bundle
@@ -21,17 +21,21 @@ MOST_PER_RUN = 6
 _RUNS_PER_DECK = 18
 _SHORTEST_QUIET, _LONGEST_QUIET = 0.2, 2.0
 _HOLDS = ("hold", "hold-response", "hold-events")
+ACTIONS = (*_HOLDS, "answer", "conflict", "drop-response", "crash")
 
 
 class Deck:
     """Every perturbation is dealt once, the likelier ones sooner, before any is dealt again."""
 
-    def __init__(self, clean: Bundle, seed: int) -> None:
+    def __init__(self, clean: Bundle, seed: int, *, without: Collection[str] = ()) -> None:
+        """`without` names the actions to leave out."""
         events = in_the_body(clean, clean.events)
         self._random = random.Random(seed)
         self._quiet = _quiet_for(events)
+        self._without = set(without)
         # A restart could bring back a controller that the test wants to be down.
-        self._may_crash = not any(isinstance(each, Note) and each.topic == "controller" for each in events)
+        if any(isinstance(each, Note) and each.topic == "controller" for each in events):
+            self._without.add("crash")
         self._milestones = list(_milestones(events))
         self._weights: dict[Fault, float] = {}
         self._times: dict[Fault, float] = {}
@@ -48,6 +52,8 @@ class Deck:
         for point, event in _points_of(run):
             seen[point] += 1
             for weight, settings in self._options(point, event, seen[point]):
+                if settings["action"] in self._without:
+                    continue
                 fault = _aimed(point, seen[point], settings)
                 self._weights.setdefault(fault, weight * _interest(point) / math.sqrt(seen[point]))
                 self._times.setdefault(fault, event.time - (run.manifest.began or 0))
@@ -81,8 +87,7 @@ class Deck:
             yield 0.5, {"action": "answer", "code": 500}
             if point.is_write and event.code < 300:
                 yield 2, {"action": "drop-response"}
-                if self._may_crash:
-                    yield 2, {"action": "crash"}
+                yield 2, {"action": "crash"}
                 if point.verb in ("update", "patch"):
                     yield 2 if point.verb == "update" else 0.5, {"action": "conflict"}
 

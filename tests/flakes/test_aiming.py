@@ -1,7 +1,7 @@
 """What a hunt and a replay make of a recorded run."""
 
 from harness import Fault, State
-from harness.flakes.perturbations import Deck
+from harness.flakes.perturbations import ACTIONS, Deck
 from harness.flakes.points import pattern_for
 from harness.flakes.script import script_of
 from harness.flakes.shrink import _parts_of
@@ -30,6 +30,15 @@ def test_a_seed_deals_each_perturbation_once_and_always_in_the_same_order(tmp_pa
 
     assert len(set(dealt)) == len(dealt) == 8 * 6
     assert dealt == whole(Deck(clean, seed=1)) != whole(Deck(clean, seed=2))
+
+
+def test_a_kind_of_fault_can_be_left_out(tmp_path):
+    clean = bundle_of(tmp_path, [request(1, "update", revision=1)])
+
+    every, fewer = ({each.action for each in whole(Deck(clean, seed=1, without=left))} for left in ([], ["crash"]))
+
+    assert every - fewer == {"crash"}
+    assert every <= set(ACTIONS)
 
 
 def test_the_test_is_made_slow_but_gets_no_errors(tmp_path):
