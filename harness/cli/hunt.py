@@ -39,7 +39,7 @@ def hunt(
     from harness.flakes.hunt import BUNDLE, PLAN, save, search
     from harness.flakes.perturbations import ACTIONS
     from harness.flakes.provenance import replay_command
-    from harness.flakes.shrink import shrink
+    from harness.flakes.shrink import CONFIRMATIONS, shrink
 
     if unknown := [each for each in without or () if each not in ACTIONS]:
         raise InputError("--without", f"a hunt has no fault {unknown[0]!r}; choose from {', '.join(ACTIONS)}")
@@ -57,11 +57,13 @@ def hunt(
                 typer.echo(f"{out / PLAN} is from an earlier hunt.")
             return
         plan = save(found, out)  # At once, so that an interrupt loses nothing.
-        if outcome.runs:
-            plan = save(shrink(runners, found, typer.echo).result, out)
+        if shrunk := shrink(runners, found, typer.echo) if outcome.runs else None:
+            plan = save(shrunk.result, out)
     when = f"in run {outcome.runs}" if outcome.runs else "in its clean run"
     typer.echo(f"\n{plan.test} failed {when}:\n  {plan.failure.headline if plan.failure else ''}")
     typer.echo("\n  ".join(["It fails when:", *plan.story]) if plan.faults else "It needs no fault to fail.")
+    if shrunk and shrunk.reproduced < CONFIRMATIONS:
+        typer.echo(f"Chance plays a part: that gave the same failure in {shrunk.reproduced} of {CONFIRMATIONS} runs.")
     typer.echo(f"Tested:    {plan.versions['system']}")
     typer.echo(f"Timeline:  {out / BUNDLE / TIMELINE}")
     typer.echo(f"Reproduce: {replay_command(out / (PLAN if plan.faults else BUNDLE), plan, Path.cwd())}")

@@ -9,6 +9,8 @@ from harness.links.faults import Fault
 
 Faults = tuple[Fault, ...]
 CONFIRMATIONS = 5
+# A test that also fails by chance would otherwise talk us out of the fault that makes it fail every time.
+_REPEATS = 2
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,11 @@ def shrink(runners: Runners, found: Result, say: Callable[[str], None]) -> Shrun
     def attempts(plans: Sequence[Faults]) -> Iterator[Result]:
         return runners.run(replace(found.trial, faults=plan) for plan in plans)
 
+    def fails_reliably(first: Result) -> bool:
+        return first.shows(found.failure) and all(
+            each.shows(found.failure) for each in attempts([first.fired] * _REPEATS)
+        )
+
     def confirmed(faults: Faults) -> Shrunk:
         same = [each for each in attempts([faults] * CONFIRMATIONS) if each.shows(found.failure)]
         say(f"confirming: failed the same way in {len(same)} of {CONFIRMATIONS} runs")
@@ -30,9 +37,7 @@ def shrink(runners: Runners, found: Result, say: Callable[[str], None]) -> Shrun
 
     smallest = replace(found, trial=replace(found.trial, faults=found.fired))
     for _ in range(2):
-        while smaller := next(
-            (each for each in attempts(_parts_of(smallest.trial.faults)) if each.shows(found.failure)), None
-        ):
+        while smaller := next(filter(fails_reliably, attempts(_parts_of(smallest.trial.faults))), None):
             smallest = replace(smaller, trial=replace(smaller.trial, faults=smaller.fired))
             say(f"shrinking: {len(smallest.trial.faults)} of the {len(found.trial.faults)} faults are enough")
         best = confirmed(smallest.trial.faults)

@@ -25,12 +25,14 @@ class ResumingContext(ssl.SSLContext):
             self._session = connection.session
 
     def wrap_socket(self, *arguments: Any, **options: Any) -> ssl.SSLSocket:
-        connection = super().wrap_socket(*arguments, **options | {"session": self._session})
+        options["session"] = self._session
+        connection = super().wrap_socket(*arguments, **options)
         self.remember(connection)
         return connection
 
     def wrap_bio(self, *arguments: Any, **options: Any) -> ssl.SSLObject:
-        return super().wrap_bio(*arguments, **options | {"session": self._session})
+        options["session"] = self._session
+        return super().wrap_bio(*arguments, **options)
 
     def set_alpn_protocols(self, alpn_protocols: Iterable[str]) -> None:
         """urllib3 sets HTTP/1.1, the default, for each connection. That frees what another thread may be reading."""

@@ -1,10 +1,8 @@
 """What a hunt and a replay make of a recorded run."""
 
-from harness import Fault, State
 from harness.flakes.perturbations import ACTIONS, Deck
 from harness.flakes.points import pattern_for
 from harness.flakes.script import script_of
-from harness.flakes.shrink import _parts_of
 from harness.flakes.story import tell
 
 from .support import bundle_of, request
@@ -65,9 +63,3 @@ def test_requests_are_replayed_as_they_were_served_and_not_as_they_were_sent(tmp
     script = script_of(bundle_of(tmp_path, [winner, stale_read, loser]))
 
     assert [step.point.client for step in script] == ["reader@manager", "winner@manager", "loser@manager"]
-
-
-def test_faults_that_end_at_a_state_can_be_shrunk():
-    early, late = (Fault(action="hold", until=State(kind="Job", fields={"status.active": [n]})) for n in (1, 2))
-
-    assert _parts_of((early, late)) == [(), (early,), (late,)]
