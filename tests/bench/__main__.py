@@ -4,6 +4,7 @@ import argparse
 import json
 import os
 import platform
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import median
 
@@ -28,9 +29,6 @@ def one_test(options, boot, *, on_kueue):
     yield row("Fixture, rewound", rewound, "s", fresh, "fresh", None if on_kueue else 0.1)
     whole = median(metered(f"{CASE}rayjob", *options, rounds=16).took())
     yield row("A whole RayJob test", whole, "s", boot, "bare boot", 1.25 if on_kueue else 0.2)
-    if not on_kueue:
-        unwatched = median(metered(f"{CASE}rayjob", "--fleet-leaks=off", *options, rounds=16).took())
-        yield row("The same, without leak detectors", unwatched, "s", whole, "with them")
 
 
 def links(options, boot, *, on_kueue):
@@ -60,7 +58,18 @@ def suites(options, boot, *, on_kueue):
     yield row("Peak memory of one pytest worker", one.peak_mb, "MB", 1400, "1.4 GB", None if on_kueue else 1)
 
 
-PARTS = {each.__name__: each for each in (one_test, links, growth, suites)}
+def detectors(options, boot, *, on_kueue):
+    """Side by side, since a machine's speed drifts by more than the difference."""
+
+    def quarter(mode):
+        return metered("--fleet-suites", "suites", "--fleet-shard=1/4", f"--fleet-leaks={mode}", *options)
+
+    with ThreadPoolExecutor() as threads:
+        watched, unwatched = (sum(run.took()) for run in threads.map(quarter, ("error", "off")))
+    yield row("A quarter of the suites, with leak detectors", watched, "s", unwatched, "without", 1.1)
+
+
+PARTS = {each.__name__: each for each in (one_test, links, growth, suites, detectors)}
 
 
 def shown(figures):

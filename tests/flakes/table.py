@@ -54,6 +54,7 @@ def row(runners, test):
 
 def main(races):
     print("| Race | Plain failures | Found in run | Faults | Replayed | With busy cores | Mended fails | Plan |")
+    print("|---" * 8 + "|")
     with Runners([str(CASES / "flakes" / "test_races.py"), "--fleet-timeout=2", f"--fleet-seed={SEED}"]) as runners:
         for test in runners.tests:
             race = test.rpartition("::test_")[2].removesuffix("[racy]")
