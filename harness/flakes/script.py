@@ -1,11 +1,10 @@
 """The order of a recorded run's traffic, as steps that a replay can follow."""
 
-import itertools
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from harness.flakes.bundle import Bundle
-from harness.flakes.points import Point, in_the_body, point_of
+from harness.flakes.points import EVENT, Point, in_the_body, point_of
 from harness.history.changes import Change
 from harness.links.records import Delivery, Request
 
@@ -19,6 +18,9 @@ class Step:
     time: float
     pause: float
     """Since the step before."""
+    firm: bool
+    """A watch event, or a write that changed something. Reads and vain attempts vary from run to run."""
+    refused: bool
 
 
 def ordered_point(traffic: Request | Delivery) -> Point | None:
@@ -34,10 +36,25 @@ def script_of(bundle: Bundle) -> list[Step]:
     # The last events of the set-up may come on either side of its end.
     deliveries = [each for each in body if isinstance(each, Delivery) and (each.cluster, each.revision) in changed]
     timed: list[tuple[float, Request | Delivery]] = [*_as_served(requests), *((each.time, each) for each in deliveries)]
-    points = [(time, point) for time, each in sorted(timed, key=lambda pair: pair[0]) if (point := ordered_point(each))]
-    times = [bundle.manifest.began or 0.0, *(time for time, _ in points)]
-    pauses = [later - earlier for earlier, later in itertools.pairwise(times)]
-    return [Step(point, time, pause) for (time, point), pause in zip(points, pauses, strict=True)]
+    steps: list[Step] = []
+    for time, traffic in sorted(timed, key=lambda pair: pair[0]):
+        if point := ordered_point(traffic):
+            refused = isinstance(traffic, Request) and traffic.code >= 400
+            firm = not refused and (point.verb == EVENT or point.is_write)
+            if firm and point.is_write and traffic.revision:
+                # A write that changes nothing is answered with the revision of an earlier one.
+                firm = (traffic.cluster, traffic.revision) in changed
+                changed.discard((traffic.cluster, traffic.revision))
+            pause = time - (steps[-1].time if steps else bundle.manifest.began or 0.0)
+            steps.append(Step(point, time, pause, firm, refused))
+    return steps
+
+
+def with_clusters_swapped(step: Step, one: str, other: str) -> Step:
+    swapped = {one: other, other: one}
+    name, at, home = step.point.client.partition("@")
+    cluster = swapped.get(step.point.cluster, step.point.cluster)
+    return replace(step, point=step.point._replace(client=name + at + swapped.get(home, home), cluster=cluster))
 
 
 def _as_served(answered: list[Request]) -> list[tuple[float, Request]]:
@@ -47,7 +64,10 @@ def _as_served(answered: list[Request]) -> list[tuple[float, Request]]:
         earlier = by_object[request.cluster, request.resource, request.namespace, request.name]
         # An answer with no revision, such as a 409, was served after whatever was answered before it.
         revision = request.revision or max((each[0] for each in earlier[-10:]), default=0)
-        earlier.append((revision, not (request.is_write and request.revision), request))
+        made_it = (
+            request.is_write and request.revision and (revision, False) not in (each[:2] for each in earlier[-10:])
+        )
+        earlier.append((revision, not made_it, request))
     timed = []
     for requests in by_object.values():
         floor = 0.0

@@ -61,6 +61,14 @@ def test_trials_on_warm_clusters(tmp_path, subtests, monkeypatch):
             assert "diverged" not in replayed(order, "crash_between_writes[mended]", 1)[1]
             assert "diverged: step " in replayed(order, "a_hold_is_no_timeout", 1)[1]
 
+        with subtests.test("a replay keeps to the order when a controller takes the workers the other way round"):
+            (clean,) = runners.run([Trial(test=named("either_worker_will_do"))])
+            (tmp_path / "reversed").touch()
+            (mirrored,) = runners.run([Trial(test=clean.trial.test, order=clean.bundle.folder)])
+            early, swapped = mirrored.bundle.manifest.divergence
+            assert "there came first the create of configmaps offer on worker2" in early
+            assert "worker2 was chosen" in swapped
+
         with subtests.test("nothing is found in a sound reconciler"):
             outcome = search(runners, [named("lost_response[mended]")], runs=8, seed=1, say=print)
             assert outcome.found is None

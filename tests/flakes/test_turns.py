@@ -1,0 +1,74 @@
+"""Matching a replay's traffic to the recorded steps, when a controller reads or conflicts more or less often."""
+
+import asyncio
+from dataclasses import replace
+
+import pytest
+
+from harness.flakes.points import point_of
+from harness.flakes.script import script_of
+from harness.flakes.turns import Arrival, Turns
+
+from .support import bundle_of, change, request
+
+READ, WRITE = request(1, "get", revision=1), request(2, "update", revision=2)
+CONFLICT = request(1.5, "update", code=409)
+
+
+@pytest.fixture
+def arrive():
+    loop = asyncio.new_event_loop()
+
+    def admit(turns, traffic):
+        turns.admit(arrival := Arrival(point_of(traffic), traffic, loop.create_future()))
+        return arrival
+
+    yield admit
+    loop.close()
+
+
+def turns_for(folder, *requests):
+    return Turns(script_of(bundle_of(folder, [*requests, change(2.1, revision=2)])))
+
+
+def test_only_a_write_that_changed_something_is_firm(tmp_path):
+    turns = turns_for(tmp_path, READ, CONFLICT, WRITE, replace(WRITE, time=3))
+
+    assert [step.firm for step in turns.script] == [False, False, True, False]
+
+
+def test_a_write_that_meets_a_new_conflict_has_its_turn_again(tmp_path, arrive):
+    turns = turns_for(tmp_path, WRITE)
+    arrive(turns, WRITE)
+    turns.next = 1
+    turns.take(0)
+
+    turns.answered(0, CONFLICT)
+    retry = arrive(turns, WRITE)
+
+    assert (turns.next, turns.waiting) == (0, {0: retry})
+
+
+def test_a_write_that_misses_its_conflict_stands_for_the_retry_too(tmp_path, arrive):
+    turns = turns_for(tmp_path, CONFLICT, WRITE)
+    arrive(turns, WRITE)
+    turns.next = 1
+    turns.take(0)
+    assert not turns.is_passed_over()
+
+    turns.answered(0, WRITE)
+
+    assert turns.is_passed_over()
+
+
+def test_an_extra_read_lets_a_late_write_through_and_leaves_the_recorded_read_its_turn(tmp_path, arrive):
+    turns = turns_for(tmp_path, WRITE, request(3, "get", revision=2))
+    extra = arrive(turns, READ)
+    assert not extra.turn.done()
+
+    turns.hurry(READ.client)
+    turns.hurried = None
+    recorded = arrive(turns, READ)
+
+    assert extra.turn.done()
+    assert turns.waiting == {1: recorded}
