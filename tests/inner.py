@@ -6,6 +6,7 @@ Each run boots its own planes, which is slow: put many cases into one run, behin
 import os
 import subprocess
 import sys
+import sysconfig
 from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
@@ -33,7 +34,8 @@ class Run:
 def environment(**extra):
     """Without the variables that would make the inner run take itself for a worker of the outer one."""
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
-    return {**inherited, "PYTHONPATH": str(ROOT), **{name: str(value) for name, value in extra.items()}}
+    path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
+    return {**inherited, "PYTHONPATH": str(ROOT), "PATH": path, **{name: str(value) for name, value in extra.items()}}
 
 
 def pytest_command(*arguments):

@@ -1,5 +1,6 @@
 """What a pytest run shows."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -74,10 +75,28 @@ def test_the_public_names_are_exactly_these():
     assert all(getattr(harness, name) for name in harness.__all__)
 
 
+def test_the_public_names_of_jobs_are_exactly_these():
+    assert sorted(harness.jobs.__all__) == sorted(
+        [
+            *("rayjob", "raycluster", "trainjob", "training_runtime", "job", "jobset", "pod_template"),
+            *("pytorchjob", "tfjob", "mpijob", "xgboostjob", "paddlejob", "mxjob"),
+            *("sparkapplication", "flinkdeployment", "volcanojob"),
+            *("JobKind", "ReplicaSpecsKind", "StateFieldKind", "States"),
+            *("Component", "Example", "Outcome", "Phase", "Reader", "Resource"),
+        ]
+    )
+
+
+@pytest.mark.fleet("bare", workers=1)
+def test_a_fleet_with_no_system_does_not_claim_the_reference(fleet):
+    assert fleet.system == "no built-in system"
+
+
 def test_every_command_is_in_the_help():
     command = [sys.executable, "-c", "from harness.cli import main; main()", "--help"]
 
     shown = subprocess.run(command, env=environment(), capture_output=True, text=True, check=True).stdout
 
-    listed = {line.split()[0] for line in shown.partition("Commands:")[2].strip().splitlines()}
+    listed = set(re.findall(r"^  (\w+)", shown.partition("Commands:")[2], re.MULTILINE))
+    assert "..." not in shown.partition("Commands:")[2]
     assert listed == {"run", "up", "hunt", "replay", "bisect", "compare", "components", "doctor"}

@@ -4,6 +4,8 @@ import importlib.metadata
 import os
 import platform
 import shlex
+import shutil
+import sysconfig
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +24,7 @@ _HARMLESS = ("--fleet-timeout=", "--fleet-kubernetes=", "--fleet-topology=", "--
 
 def versions_of(rig: Rig) -> dict[str, str]:
     return {
-        "system": describe(rig.systems) if rig.topology.system != "none" else "no built-in system",
+        "system": describe(rig.systems),
         "Kubernetes": rig.lab.binaries.kubernetes_version,
         "multikueue-harness": importlib.metadata.version("multikueue-harness"),
         "Python": ".".join(platform.python_version_tuple()[:2]),
@@ -55,7 +57,10 @@ def options_to_type(origin: Origin) -> list[str]:
 
 
 def replay_command(location: Path, origin: Origin, here: Path) -> str:
-    return shlex.join(["mkharness", "replay", shortened(location, here), *options_to_type(origin)])
+    # After `make e2e`, the virtual environment is not on the PATH.
+    installed = shutil.which("mkharness", path=sysconfig.get_path("scripts"))
+    program = shortened(Path(installed), here) if installed and not shutil.which("mkharness") else "mkharness"
+    return shlex.join([program, "replay", shortened(location, here), *options_to_type(origin)])
 
 
 def shortened(path: Path, here: Path) -> str:

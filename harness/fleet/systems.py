@@ -41,6 +41,8 @@ class System:
     kinds: Kinds
     unavailable: dict[str, str] = field(default_factory=dict)
     """Why each known kind that is not in `kinds` cannot be tested."""
+    runs: bool = True
+    """False where the topology says `system: none`."""
     binary: Path | None = None
     version: str = ""
     config: Obj = field(default_factory=dict)
@@ -52,7 +54,7 @@ class System:
         return reason and f"{kind} is not tested on {self}: {reason}"
 
     def __str__(self) -> str:
-        return f"Kueue {self.version}" if self.binary else REFERENCE
+        return f"Kueue {self.version}" if self.binary else REFERENCE if self.runs else "no built-in system"
 
 
 class Systems:
@@ -79,10 +81,11 @@ class Systems:
         children = {resource for kind in listed for resource in kind.needs}
         wanted = [kind for kind in self.kinds if kind in listed or kind.resource in children]
         unavailable = {kind.name: "the topology's `kinds` leaves it out" for kind in self.kinds if kind not in wanted}
-        if binary is None or topology.system == "none":
+        runs = topology.system != "none"
+        if binary is None or not runs:
             sources = (clusters_folder() / "crds", *manifests, *topology.crds)
             crds = compact_crds(self.kinds) | self._install(sources).crds
-            return System(crd_sources=sources, crds=crds, kinds=Kinds(wanted), unavailable=unavailable)
+            return System(crd_sources=sources, crds=crds, kinds=Kinds(wanted), unavailable=unavailable, runs=runs)
         sources = (*manifests, *topology.crds)
         install = self._install(sources)
         _check_install(install, [kind for kind in wanted if kind.name in (topology.kinds or _CORE_KINDS)])

@@ -33,9 +33,8 @@ def fleet(request: pytest.FixtureRequest) -> Iterator["Fleet"]:
     item, config = request.node, request.config
     with reported_plainly(), ExitStack() as extensions:
         resolved, lab = resolver(config).of(item), lab_of(config)
-        system = describe(resolved.systems) if resolved.topology.system != "none" else "no built-in system"
         item.user_properties += [
-            ("fleet_system", system),
+            ("fleet_system", describe(resolved.systems)),
             ("fleet_kubernetes", lab.binaries.kubernetes_version),
             ("fleet_seed", config.stash[SETTINGS].seed),
         ]

@@ -57,7 +57,7 @@ def _serve(config: pytest.Config) -> None:
 
 def _directions(rig: Rig, path: Path) -> str:
     topology = rig.topology
-    system = describe(rig.systems) if topology.system != "none" else "no built-in system"
+    system = describe(rig.systems)
     lines = [
         f"Up: {system}, on Kubernetes {rig.lab.binaries.kubernetes_version}. In another shell:\n",
         f"  export KUBECONFIG={shlex.quote(str(path))}",

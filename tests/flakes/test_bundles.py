@@ -3,14 +3,16 @@
 import base64
 import json
 import re
+import shlex
 import shutil
 from pathlib import Path
 
 from harness.flakes.bundle import open_bundle
+from harness.flakes.provenance import replay_command
 from harness.history.changes import Change
 
 from ..inner import run_pytest
-from .support import FLAKES, mkharness
+from .support import FLAKES, bundle_of, mkharness
 
 
 def checkout(folder, slow):
@@ -75,3 +77,11 @@ def test_a_failure_leaves_a_bundle_that_replays_in_another_checkout(tmp_path, su
     assert "reproduced 3 of 3" in output
     assert "warning: Kubernetes was 1.0.0 in the record" in output
     assert code == 1
+
+
+def test_the_command_to_reproduce_runs_where_the_environment_is_not_activated(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+
+    command = replay_command(tmp_path / "bundle", bundle_of(tmp_path, []).manifest, tmp_path)
+
+    assert shutil.which(shlex.split(command)[0])
