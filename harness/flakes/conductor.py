@@ -66,6 +66,7 @@ class Conductor(Interceptor):
                 patience = _TICKS_OF_PATIENCE + int(step.pause / _TICK)
                 await self._until(lambda: turns.next in turns.waiting or turns.is_passed_over(), patience)
                 if turns.next in turns.waiting:
+                    await self._until(lambda: not turns.awaits_crossing_request(), _TICKS_OF_PATIENCE // 5)
                     await asyncio.sleep(max(0.0, last + min(step.pause, _LONGEST_PAUSE) - time.monotonic()))
                     last, turns.hurried = time.monotonic(), None
                     turns.next += 1

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import defaultdict
+from itertools import takewhile
 from typing import NamedTuple
 
 from harness.flakes.points import EVENT, Point
@@ -9,6 +10,8 @@ from harness.flakes.script import Step, with_clusters_swapped
 from harness.links.records import TEST_CLIENT, Delivery, Request
 
 _CONFLICT = 409
+# A request that followed an event this closely, in seconds, was probably decided on without it.
+_TOO_SOON_TO_BE_CAUSED = 0.003
 
 
 class Arrival(NamedTuple):
@@ -62,6 +65,17 @@ class Turns:
         point = self.script[self.next].point
         is_left_behind = point.client == TEST_CLIENT and not point.is_write and self.next < self._test_at
         return self.next in self._taken or (is_left_behind and self.next not in self.waiting)
+
+    def awaits_crossing_request(self) -> bool:
+        """Whether the next step is an event, and a request that crossed it in the record has yet to come."""
+        event = self.script[self.next]
+        return event.point.verb == EVENT and any(
+            step.point.client == event.point.client and step.point.verb != EVENT and self._is_open(index)
+            for index, step in takewhile(
+                lambda each: each[1].time - event.time < _TOO_SOON_TO_BE_CAUSED,
+                enumerate(self.script[self.next :], self.next),
+            )
+        )
 
     def answered(self, index: int, write: Request) -> None:
         """A controller's write may meet a conflict in only one of the record and the replay."""

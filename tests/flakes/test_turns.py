@@ -8,6 +8,7 @@ import pytest
 from harness.flakes.points import point_of
 from harness.flakes.script import script_of
 from harness.flakes.turns import Arrival, Turns
+from harness.links.records import Delivery
 
 from .support import bundle_of, change, request
 
@@ -72,3 +73,14 @@ def test_an_extra_read_lets_a_late_write_through_and_leaves_the_recorded_read_it
 
     assert extra.turn.done()
     assert turns.waiting == {1: recorded}
+
+
+@pytest.mark.parametrize(("later", "crossed"), [(0.001, True), (0.05, False)])
+def test_an_event_waits_for_a_request_that_came_too_soon_after_it_to_be_its_effect(tmp_path, arrive, later, crossed):
+    about = {"group": "", "resource": "configmaps", "namespace": "default", "name": "order", "revision": 2}
+    event = Delivery(time=3, client=READ.client, cluster="manager", type="MODIFIED", **about)
+    turns = turns_for(tmp_path, event, replace(READ, time=3 + later))
+
+    assert turns.awaits_crossing_request() is crossed
+    arrive(turns, READ)
+    assert not turns.awaits_crossing_request()
