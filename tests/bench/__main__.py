@@ -41,7 +41,8 @@ def links(options, boot, *, on_kueue):
 def growth(options, boot, *, on_kueue):
     for what, counts in (("workers", (2, 20)), ("jobs", (20, 200))):
         few, many = (
-            metered(f"{CASE}{what}", "-k", f"[{count}-", "--fleet-timeout=120", *options, rounds=2) for count in counts
+            metered(f"{CASE}{what}", "-k", f"with_{count}_{what}", "--fleet-timeout=120", *options, rounds=2)
+            for count in counts
         )
         measure, of = f"{counts[1]} {what}", f"{counts[0]} {what}"
         yield row(f"{measure}, time", many.took()[0], "s", few.took()[0], of, 12)

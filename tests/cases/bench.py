@@ -72,13 +72,17 @@ def test_link(fleet, record_property):
         record_property(name, median(values))
 
 
-@pytest.mark.parametrize("count", [pytest.param(each, marks=pytest.mark.fleet(workers=each)) for each in (2, 20)])
+@pytest.mark.parametrize(
+    "count",
+    [pytest.param(each, marks=pytest.mark.fleet(workers=each)) for each in (2, 20)],
+    ids="with_{}_workers".format,
+)
 def test_workers(fleet, count, record_property):
     test_rayjob(fleet)
     record_property("megabytes", megabytes(psutil.Process()))
 
 
-@pytest.mark.parametrize("count", [20, 200])
+@pytest.mark.parametrize("count", [20, 200], ids="with_{}_jobs".format)
 def test_jobs(fleet, count, record_property):
     submitted = [fleet.submit(jobs.rayjob(f"train-{number}")) for number in range(count)]
     for job in submitted:
