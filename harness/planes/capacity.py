@@ -9,7 +9,7 @@ from pathlib import Path
 
 import psutil
 
-GIB_PER_WORKER = 1.5
+GIB_PER_WORKER = 2.0
 GIB_PER_WORKER_ON_UPSTREAM_CRDS = 3.0
 _MOST_WORKERS = 8
 
