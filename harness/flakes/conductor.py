@@ -5,9 +5,9 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from harness.flakes.points import Point
+from harness.flakes.points import EVENT, Point
 from harness.flakes.script import Step, ordered_point
-from harness.flakes.turns import Arrival, Turns
+from harness.flakes.turns import CONFLICT, Arrival, Turns
 from harness.fleet.rig import Rig
 from harness.history.ordering import Event
 from harness.links.interceptor import Interceptor
@@ -30,6 +30,7 @@ class Conductor(Interceptor):
         self._divergences = 0
         self._may_swap = {each.name for each in rig.topology.workers}
         self._under_way: Request | Delivery | None = None
+        self._refusals: list[Arrival] = []
         self._news = asyncio.Event()
         self._task = asyncio.create_task(self._conduct())
         rig.history.subscribe(self._hear)
@@ -42,6 +43,15 @@ class Conductor(Interceptor):
 
     async def before_delivery(self, delivery: Delivery) -> None:
         await self._wait_for_turn(delivery)
+
+    async def after_request(self, request: Request) -> None:
+        """A refusal waits until the retry is due. An early retry would miss events that the recorded one covered."""
+        point = ordered_point(request)
+        if point and request.code == CONFLICT and request.client != TEST_CLIENT and not self._task.done():
+            self._refusals.append(refusal := Arrival(point, request, asyncio.get_running_loop().create_future()))
+            self._news.set()
+            with self._rig.board.stalled:
+                await refusal.turn
 
     async def _wait_for_turn(self, traffic: Request | Delivery) -> None:
         if (point := ordered_point(traffic)) and not self._task.done():
@@ -62,7 +72,8 @@ class Conductor(Interceptor):
             last = time.monotonic()
             while turns.next < len(turns.script) and self._divergences < _MOST_DIVERGENCES:
                 step = turns.script[turns.next]
-                await self._until(lambda: bool(turns.waiting or turns.unrecorded))
+                await self._until(lambda: bool(turns.waiting or turns.unrecorded or self._refusals))
+                await self._prompt(step.point)
                 patience = _TICKS_OF_PATIENCE + int(step.pause / _TICK)
                 await self._until(lambda: turns.next in turns.waiting or turns.is_passed_over(), patience)
                 if turns.next in turns.waiting:
@@ -77,8 +88,17 @@ class Conductor(Interceptor):
                     await self._give_way(step)
             await asyncio.sleep(_LONGEST_PAUSE)
         finally:
-            for arrival in [*turns.waiting.values(), *turns.unrecorded]:
+            for arrival in [*turns.waiting.values(), *turns.unrecorded, *self._refusals]:
                 arrival.let_go()
+
+    async def _prompt(self, due: Point) -> None:
+        """Pass the client its refusals, oldest first, until it sends the request that is due."""
+        turns = self._turns
+        for refusal in [each for each in self._refusals if each.point.client == due.client and due.verb != EVENT]:
+            if turns.next not in turns.waiting:
+                self._refusals.remove(refusal)
+                refusal.let_go()
+                await self._until(lambda: turns.next in turns.waiting, _TICKS_OF_PATIENCE // 5)
 
     async def _perform(self, index: int) -> None:
         arrival = self._turns.take(index)
@@ -92,7 +112,9 @@ class Conductor(Interceptor):
         turns, client = self._turns, late.point.client
         resume = min(turns.waiting, default=turns.next + 1)
         own_writes = [index for index, each in turns.waiting.items() if _is_same_deed(each.point, late.point)]
-        if not late.firm:
+        if self._refusals:
+            self._refusals.pop(0).let_go()
+        elif not late.firm:
             turns.next = next((index for index in range(turns.next, resume) if turns.script[index].firm), resume)
         elif late.point.is_write and client not in (turns.hurried, TEST_CLIENT):
             turns.hurry(client)

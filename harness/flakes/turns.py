@@ -9,7 +9,7 @@ from harness.flakes.points import EVENT, Point
 from harness.flakes.script import Step, with_clusters_swapped
 from harness.links.records import TEST_CLIENT, Delivery, Request
 
-_CONFLICT = 409
+CONFLICT = 409
 # A request that followed an event this closely, in seconds, was probably decided on without it.
 _TOO_SOON_TO_BE_CAUSED = 0.003
 
@@ -80,7 +80,7 @@ class Turns:
     def answered(self, index: int, write: Request) -> None:
         """A controller's write may meet a conflict in only one of the record and the replay."""
         step = self.script[index]
-        if step.firm and write.code == _CONFLICT and index not in self._repeated:
+        if step.firm and write.code == CONFLICT and index not in self._repeated:
             self._repeated.add(index)
             self._taken.remove(index)
             self.next = min(self.next, index)
