@@ -8,8 +8,10 @@ from .flavours import RAYJOB, TRAINJOB
 
 
 def pytest_collection_finish():
-    # What has been loaded by now stays to the end. Searching it for garbage would take a twentieth of the run.
+    # What has been loaded by now stays to the end, and a test's objects to its end. With Python's defaults, searching
+    # them for garbage takes a tenth of the run.
     gc.freeze()
+    gc.set_threshold(50_000, 5, 5)
 
 
 @pytest.fixture(params=[RAYJOB, TRAINJOB], ids=lambda flavour: flavour.kind.lower())

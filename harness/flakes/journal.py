@@ -1,7 +1,6 @@
 """A bundle's history: one line of JSON per event, written as it happens."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import fields
 from pathlib import Path
 
 import orjson
@@ -29,7 +28,7 @@ class Journal:
         self._known: set[Slot] = set()
 
     def write(self, event: Event) -> None:
-        line = {"event": type(event).__name__} | {each.name: getattr(event, each.name) for each in fields(event)}
+        line = {"event": type(event).__name__} | {name: getattr(event, name) for name in event.__dataclass_fields__}
         line["time"] = round(event.time - self._started, 6)
         if isinstance(event, Change):
             if event.slot in self._known:

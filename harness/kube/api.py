@@ -2,24 +2,28 @@
 
 import builtins
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
+from functools import cached_property
+from string import punctuation
 from typing import Any
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode, urlsplit
 
 import orjson
 import urllib3
 from kubernetes.client import ApiClient
 
+from harness.kube.channel import Channel, Channels
 from harness.kube.connection import Connection
 from harness.kube.errors import ClientClosedError, NotFoundError, UnreachableError, error_from_status
 from harness.kube.objects import Obj, dig, name_of
 from harness.kube.resources import DISCOVERY_TYPE, Catalog, Resource
-from harness.kube.transport import Guard, new_api_client
+from harness.kube.transport import Guard, dialer, new_api_client
 
 Kind = str | Resource
 """`"RayJob"`, `"rayjobs"`, `"rayjobs.ray.io"` or a `Resource`."""
 
 REQUEST_TIMEOUT = 60.0
+_JSON = "application/json"
 _FIELD_MANAGER = "multikueue-harness"
 
 
@@ -35,11 +39,16 @@ class Api:
         guard: Guard | None = None,
     ) -> None:
         self.namespace = namespace
-        self.api_client: ApiClient = new_api_client(connection, self._admit)
         self._connection = connection
+        self._address = urlsplit(connection.server)
+        self._channels = Channels(dialer(connection, REQUEST_TIMEOUT))
         self._catalog = catalog or Catalog()
         self._guard = guard
         self._closed = False
+
+    @cached_property
+    def api_client(self) -> ApiClient:
+        return new_api_client(self._connection, self._admit)
 
     def get(self, kind: Kind, name: str, namespace: str | None = None) -> Obj:
         return self.call("GET", self.resource(kind).path(namespace or self.namespace, name))
@@ -110,11 +119,24 @@ class Api:
         self._catalog = Catalog.from_discovery(documents)
         return self._catalog
 
-    def call(self, method: str, path: str, body: Any = None, **options: Any) -> Obj:
-        """One request with a JSON answer. `options` are those of `open`."""
-        response = self.open(method, path, body, **options)
-        with transport_errors(method, path):
-            answer: Obj = orjson.loads(response.data)
+    def call(
+        self,
+        method: str,
+        path: str,
+        body: Any = None,
+        *,
+        query: Mapping[str, str] | None = None,
+        content_type: str = _JSON,
+        accept: str = _JSON,
+        timeout: float | None = REQUEST_TIMEOUT,
+    ) -> Obj:
+        """One request with a JSON answer."""
+        target = self._admitted_target(method, path, query)
+        headers = self._headers(accept, content_type)
+        status, content = self._channels.exchange(method, target, headers, _encoded(body), timeout)
+        if status >= 400:
+            raise error_from_status(status, content)
+        answer: Obj = orjson.loads(content)
         return answer
 
     def open(
@@ -124,34 +146,55 @@ class Api:
         body: Any = None,
         *,
         query: Mapping[str, str] | None = None,
-        content_type: str = "application/json",
-        accept: str = "application/json",
+        content_type: str = _JSON,
+        accept: str = _JSON,
         timeout: float | None = REQUEST_TIMEOUT,
     ) -> urllib3.HTTPResponse:
-        """Send a request, and return once the headers of a successful answer have come."""
-        parameters = urlencode({name: value for name, value in (query or {}).items() if value})
-        headers = {
-            "Authorization": f"Bearer {self._connection.token}",
-            "Accept": accept,
-            "Content-Type": content_type,
-            "User-Agent": _FIELD_MANAGER,
-        }
-        with transport_errors(method, path):
+        """Send a request through `api_client`, and return once the headers of a successful answer have come."""
+        try:
             response: urllib3.HTTPResponse = self.api_client.rest_client.pool_manager.urlopen(  # type: ignore[assignment]
                 method,
-                self._connection.server + path + (f"?{parameters}" if parameters else ""),
-                body=None if body is None else orjson.dumps(body, option=orjson.OPT_NON_STR_KEYS),
-                headers=headers,
+                self._connection.server + _with_query(path, query),
+                body=_encoded(body) or None,
+                headers=self._headers(accept, content_type),
                 timeout=timeout,
                 preload_content=False,
             )
             if response.status >= 400:
                 raise error_from_status(response.status, response.data)
+        except urllib3.exceptions.HTTPError as error:
+            raise UnreachableError(f"{method} {path}: {error}") from None
         return response
 
     def close(self) -> None:
         self._closed = True
-        self.api_client.close()
+        self._channels.close()
+        if "api_client" in vars(self):
+            self.api_client.close()
+
+    @contextmanager
+    def _stream(self, path: str, query: Mapping[str, str]) -> Iterator[Channel]:
+        """A connection on which a successful answer has begun."""
+        target = self._admitted_target("GET", path, query)
+        with closing(self._channels.take()) as channel:
+            status = channel.ask("GET", target, self._headers(_JSON, _JSON), b"", None)
+            if status >= 400:
+                raise error_from_status(status, b"".join(channel.pieces()))
+            yield channel
+
+    def _admitted_target(self, method: str, path: str, query: Mapping[str, str] | None) -> str:
+        target = _with_query(quote(path, safe=punctuation), query)
+        self._admit(method, self._connection.server + target)
+        return self._address.path + target
+
+    def _headers(self, accept: str, content_type: str) -> dict[str, str]:
+        return {
+            "Host": self._address.netloc,
+            "Authorization": f"Bearer {self._connection.token}",
+            "Accept": accept,
+            "Content-Type": content_type,
+            "User-Agent": _FIELD_MANAGER,
+        }
 
     def _admit(self, method: str, url: str) -> None:
         if self._guard:
@@ -175,9 +218,10 @@ def typed_items(resource: Resource, listing: Obj) -> list[Obj]:
     return [{"apiVersion": resource.api_version, "kind": resource.kind, **item} for item in listing["items"]]
 
 
-@contextmanager
-def transport_errors(method: str, path: str) -> Iterator[None]:
-    try:
-        yield
-    except urllib3.exceptions.HTTPError as error:
-        raise UnreachableError(f"{method} {path}: {error}") from None
+def _with_query(path: str, query: Mapping[str, str] | None) -> str:
+    parameters = query and urlencode({name: value for name, value in query.items() if value})
+    return f"{path}?{parameters}" if parameters else path
+
+
+def _encoded(body: Any) -> bytes:
+    return b"" if body is None else orjson.dumps(body, option=orjson.OPT_NON_STR_KEYS)

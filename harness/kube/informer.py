@@ -2,12 +2,11 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 
 import orjson
-import urllib3
 
-from harness.kube.api import Api, transport_errors, typed_items
+from harness.kube.api import Api, typed_items
+from harness.kube.channel import Channel
 from harness.kube.errors import ApiError, RequestError, error_from_status
 from harness.kube.objects import Obj, name_of, namespace_of, revision_of
 from harness.kube.resources import Resource
@@ -34,7 +33,7 @@ class Informer:
         self._revision: int | None = None
         self._synced = threading.Event()
         self._stopping = threading.Event()
-        self._response: urllib3.HTTPResponse | None = None
+        self._channel: Channel | None = None
 
     @property
     def synced(self) -> bool:
@@ -95,7 +94,8 @@ class Informer:
     def stop(self) -> None:
         self._stopping.set()
         self._synced.set()
-        self._interrupt()
+        if self._channel:
+            self._channel.interrupt()
 
     def _list(self) -> None:
         listing = self._api.call("GET", self.resource.path())
@@ -112,21 +112,14 @@ class Informer:
         self._set_health(None)
 
     def _watch(self) -> Iterator[Obj]:
-        path = self.resource.path()
         query = {"watch": "true", "resourceVersion": str(self._revision), "allowWatchBookmarks": "true"}
-        self._response = response = self._api.open("GET", path, query=query, timeout=None)
-        if self._stopping.is_set():
-            self._interrupt()
-        if self.last_error:
-            self._set_health(None)
-        try:
-            with transport_errors("WATCH", path):
-                for line in response:
-                    # A line with no end is an event that the connection's end cut short.
-                    if line.endswith(b"\n"):
-                        yield orjson.loads(line)
-        finally:
-            response.close()
+        with self._api._stream(self.resource.path(), query) as channel:
+            self._channel = channel
+            if self._stopping.is_set():
+                return
+            if self.last_error:
+                self._set_health(None)
+            yield from map(orjson.loads, channel.lines())
 
     def _apply(self, event: Obj) -> None:
         obj = event["object"]
@@ -160,12 +153,6 @@ class Informer:
         self.last_error = error and error.with_traceback(None)
         for handler in self._health_handlers:
             handler()
-
-    def _interrupt(self) -> None:
-        # The watch may have ended by itself meanwhile, which is what we want anyway.
-        with suppress(ValueError, RuntimeError, OSError):
-            if self._response:
-                self._response.shutdown()
 
 
 def _slot(obj: Obj) -> tuple[str, str]:

@@ -1,7 +1,9 @@
-"""The official client, set up so that it neither retries, uses a proxy, nor touches global defaults."""
+"""Reaching a server with no retry, no proxy and no global default: by socket, or with the official client."""
 
+import socket
 from collections.abc import Callable
 from typing import Any
+from urllib.parse import urlsplit
 
 import urllib3
 from kubernetes.client import ApiClient, Configuration
@@ -37,6 +39,21 @@ def new_api_client(connection: Connection, guard: Guard) -> ApiClient:
         no_proxy="",
     )
     client = ApiClient(configuration)
-    tls = connection.tls or ResumingContext.trusting(connection.ca_pem)
-    client.rest_client.pool_manager = _GuardedPools(guard, ssl_context=tls, retries=False, maxsize=32)
+    client.rest_client.pool_manager = _GuardedPools(guard, ssl_context=_tls(connection), retries=False, maxsize=32)
     return client
+
+
+def dialer(connection: Connection, timeout: float) -> Callable[[], socket.socket]:
+    address = urlsplit(connection.server)
+    tls = _tls(connection) if address.scheme == "https" else None
+
+    def dial() -> socket.socket:
+        plain = socket.create_connection((address.hostname, address.port or (443 if tls else 80)), timeout)
+        plain.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        return tls.wrap_socket(plain, server_hostname=address.hostname) if tls else plain
+
+    return dial
+
+
+def _tls(connection: Connection) -> ResumingContext:
+    return connection.tls or ResumingContext.trusting(connection.ca_pem)

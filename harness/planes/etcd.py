@@ -2,18 +2,21 @@
 
 import base64
 from collections.abc import Iterable, Mapping
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
 import orjson
-import urllib3
 
 from harness.errors import InfrastructureError
+from harness.kube.channel import Channels
+from harness.kube.errors import UnreachableError
 from harness.kube.objects import Obj
 from harness.planes.arguments import ETCD_SOCKET
-from harness.planes.sockets import SocketPool
+from harness.planes.sockets import connect
 
 _OPERATIONS_PER_TRANSACTION = 128
+_TIMEOUT = 30.0
 
 
 def _encode(text: str) -> str:
@@ -32,7 +35,7 @@ def registry_range() -> Obj:
 class Etcd:
     def __init__(self, folder: Path) -> None:
         self.socket = folder / ETCD_SOCKET
-        self._pool = SocketPool("localhost", path=self.socket, retries=False, timeout=30, maxsize=2)
+        self._channels = Channels(partial(connect, self.socket))
 
     def is_ready(self) -> bool:
         try:
@@ -82,7 +85,7 @@ class Etcd:
         self._call("compaction", {"revision": revision})
 
     def close(self) -> None:
-        self._pool.close()
+        self._channels.close()
 
     def _transact(self, operations: Iterable[Obj]) -> list[Obj]:
         remaining, answers = iter(operations), []
@@ -92,10 +95,12 @@ class Etcd:
 
     def _call(self, name: str, request: Obj) -> Obj:
         try:
-            response = self._pool.urlopen("POST", f"/v3/kv/{name}", body=orjson.dumps(request))
-        except urllib3.exceptions.HTTPError as error:
+            status, content = self._channels.exchange(
+                "POST", f"/v3/kv/{name}", {"Host": "localhost"}, orjson.dumps(request), _TIMEOUT
+            )
+        except UnreachableError as error:
             raise InfrastructureError(f"etcd does not answer: {error}") from None
-        if response.status != 200:
-            raise InfrastructureError(f"etcd refused a {name}: {response.data.decode(errors='replace')}")
-        answer: Obj = orjson.loads(response.data)
+        if status != 200:
+            raise InfrastructureError(f"etcd refused a {name}: {content.decode(errors='replace')}")
+        answer: Obj = orjson.loads(content)
         return answer

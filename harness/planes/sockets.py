@@ -1,14 +1,10 @@
-"""HTTP over a socket file."""
+"""Connecting to a socket file."""
 
 import os
 import socket
 import sys
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
-
-import urllib3
-from urllib3.connection import HTTPConnection
 
 
 def connect(path: Path) -> socket.socket:
@@ -21,18 +17,3 @@ def connect(path: Path) -> socket.socket:
         connection.connect(str(path))
         on_failure.pop_all()
     return connection
-
-
-class _SocketConnection(HTTPConnection):
-    def __init__(self, *arguments: Any, path: Path, **options: Any) -> None:
-        super().__init__(*arguments, **options)
-        self._path = path
-
-    def _new_conn(self) -> socket.socket:
-        return connect(self._path)
-
-
-class SocketPool(urllib3.HTTPConnectionPool):
-    """Give it the socket as `path`."""
-
-    ConnectionCls = _SocketConnection

@@ -28,10 +28,11 @@ def fleet(request: pytest.FixtureRequest) -> Iterator["Fleet"]:
     from harness.fleet.fleet import Fleet
     from harness.fleet.rig import Rig
     from harness.fleet.systems import describe
+    from harness.planes.scheduling import batch_scheduling
     from harness.plugin.resolution import resolver
 
     item, config = request.node, request.config
-    with reported_plainly(), ExitStack() as extensions:
+    with reported_plainly(), batch_scheduling(), ExitStack() as extensions:
         resolved, lab = resolver(config).of(item), lab_of(config)
         item.user_properties += [
             ("fleet_system", describe(resolved.systems)),
