@@ -33,6 +33,7 @@ class Feed:
         self._revision = plane.etcd.revision()
         self._ended = False
         self._in_baseline = {part for key in plane.baseline for part in key.split("/")[2:4]}
+        self._last_by_key: dict[str, Obj | None] = {}
         self._seen: set[tuple[str, str]] = set()
         self._awaited: dict[tuple[str, str], list[Callable[[int], None]]] = {}
         self._task = loop.call(lambda: asyncio.create_task(self._follow()))
@@ -60,7 +61,7 @@ class Feed:
 
     async def _follow(self) -> None:
         wire: Wire | None = None
-        request = {"create_request": {**registry_range(), "start_revision": self._revision + 1, "prev_kv": True}}
+        request = {"create_request": {**registry_range(), "start_revision": self._revision + 1}}
         try:
             loop, socket = asyncio.get_running_loop(), connect(self._plane.etcd.socket)
             _, wire = await loop.create_unix_connection(lambda: Wire(serving=False), sock=socket)
@@ -71,7 +72,7 @@ class Feed:
                 for line in framer.feed(data):
                     for event in orjson.loads(line).get("result", {}).get("events", []):
                         self._take(event)
-        except OSError:
+        except (OSError, InfrastructureError):
             pass  # etcd has died, which the test reports by name.
         finally:
             self._end()
@@ -84,9 +85,9 @@ class Feed:
             self._progress.notify_all()
 
     def _take(self, event: Obj) -> None:
-        revision, previous = int(event["kv"]["mod_revision"]), _decode(event.get("prev_kv"))
-        deleted = event.get("type") == "DELETE"
-        obj = previous if deleted else _decode(event["kv"])
+        stored, deleted = event["kv"], event.get("type") == "DELETE"
+        revision, previous = int(stored["mod_revision"]), self._before(stored)
+        obj = self._last_by_key[stored["key"]] = previous if deleted else _decode(stored)
         waiting = []
         if obj and obj["metadata"].get("name"):
             type = "DELETED" if deleted else "MODIFIED" if previous else "ADDED"
@@ -100,6 +101,13 @@ class Feed:
             self._progress.notify_all()
         for start in waiting:
             start(revision - 1)
+
+    def _before(self, stored: Obj) -> Obj | None:
+        """The watch could bring this with each event, at twice the cost."""
+        if stored.get("create_revision") == stored["mod_revision"]:
+            return None
+        key, revision = stored["key"], int(stored["mod_revision"])
+        return self._last_by_key.get(key) or _decode(self._plane.etcd.as_of(key, revision - 1))
 
 
 def _decode(stored: Obj | None) -> Obj | None:

@@ -9,7 +9,8 @@ def condition(obj: Obj | None, type: str) -> Obj | None:
 
 
 def is_true(obj: Obj | None, type: str) -> bool:
-    return bool(dig(condition(obj, type), "status") == "True")
+    found = condition(obj, type)
+    return found is not None and found.get("status") == "True"
 
 
 def set_condition(obj: Obj, type: str, status: bool, reason: str, message: str = "") -> Obj:

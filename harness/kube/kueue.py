@@ -1,5 +1,6 @@
 """The names in Kueue's v1beta2 API, and how to read a Workload."""
 
+from collections import Counter
 from collections.abc import Iterable
 from fractions import Fraction
 
@@ -68,12 +69,16 @@ def nominal_quota(cluster_queue: Obj) -> Usage:
 
 def usage_of(workloads: Iterable[Obj]) -> Usage:
     """What the Workloads' admissions add up to."""
+    # Most Workloads ask for the same few amounts, and exact arithmetic is slow.
+    shares = Counter(
+        (flavor, name, dig(assignment, "resourceUsage", {}).get(name, 0))
+        for workload in workloads
+        for assignment in dig(workload, "status.admission.podSetAssignments", [])
+        for name, flavor in dig(assignment, "flavors", {}).items()
+    )
     usage: Usage = {}
-    for workload in workloads:
-        for assignment in dig(workload, "status.admission.podSetAssignments", []):
-            for name, flavor in dig(assignment, "flavors", {}).items():
-                amount = parse_quantity(dig(assignment, "resourceUsage", {}).get(name, 0))
-                usage[flavor, name] = usage.get((flavor, name), 0) + amount
+    for (flavor, name, amount), count in shares.items():
+        usage[flavor, name] = usage.get((flavor, name), 0) + count * parse_quantity(amount)
     return usage
 
 

@@ -56,6 +56,10 @@ class Etcd:
         answer = self._call("range", {**registry_range(), "keys_only": True, "min_mod_revision": revision + 1})
         return {_decode(each["key"]) for each in answer.get("kvs", [])}, int(answer.get("count", 0))
 
+    def as_of(self, encoded_key: str, revision: int) -> Obj | None:
+        """What a key held then. Both are in the form of a watch's events."""
+        return next(iter(self._call("range", {"key": encoded_key, "revision": revision}).get("kvs", [])), None)
+
     def values(self) -> dict[str, str]:
         # One at a time: the gateway's answers are limited to 4 MiB, and upstream's CRDs add up to more.
         answers = (self._call("range", {"key": _encode(key)}) for key in self.revisions())

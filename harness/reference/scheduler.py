@@ -41,18 +41,23 @@ class Scheduler:
     def __init__(self, client: Client) -> None:
         self._client = client
         self._unsure = False
+        self._anything_pending = False
         self._again_after: float | None = None
 
     def watches(self) -> Iterable[Watch]:
-        return [Watch(kind, lambda _: [_PASS]) for kind in (WORKLOAD, CLUSTER_QUEUE, LOCAL_QUEUE, RESOURCE_FLAVOR)]
+        configuration = [Watch(kind, lambda _: [_PASS]) for kind in (CLUSTER_QUEUE, LOCAL_QUEUE, RESOURCE_FLAVOR)]
+        return [Watch(WORKLOAD, self._if_it_matters), *configuration]
 
     def reconcile(self, key: Key) -> float | None:
+        self._anything_pending = True  # Before the Workloads are read, so that no later change is passed over.
         # A write whose answer was lost may have reserved quota that the cache does not show yet.
         workloads = self._client.list(WORKLOAD) if self._unsure else self._client.cache.informer(WORKLOAD).objects()
         self._unsure, self._again_after = False, None
+        in_order = sorted(filter(is_pending, workloads), key=lambda each: (-priority_of(each), queued_since(each)))
+        self._anything_pending = bool(in_order)
         try:
             by_queue: dict[str, list[Obj]] = {}
-            for workload in sorted(filter(is_pending, workloads), key=lambda w: (-priority_of(w), queued_since(w))):
+            for workload in in_order:
                 if queue := self._queue_of(workload):
                     by_queue.setdefault(queue, []).append(workload)
             for queue, pending in by_queue.items():
@@ -61,6 +66,9 @@ class Scheduler:
             self._unsure = True
             raise
         return self._again_after
+
+    def _if_it_matters(self, workload: Obj) -> list[Key]:
+        return [_PASS] if self._anything_pending or is_pending(workload) else []
 
     def _queue_of(self, workload: Obj) -> str | None:
         """The name of the Workload's ClusterQueue; if it has none that is active, the Workload is told."""

@@ -21,7 +21,8 @@ def row(measure, value, unit, base=None, of="", target=None):
 
 
 def one_test(options, boot, *, on_kueue):
-    cold = median(metered(f"{CASE}rayjob", *options).seconds for _ in range(3))
+    # Our conftest loads hypothesis, which is no part of a user's run.
+    cold = median(metered(f"{CASE}rayjob", "--noconftest", *options).seconds for _ in range(3))
     yield row("One RayJob test, cold command", cold, "s", boot, "bare boot", None if on_kueue else 1.75)
     fresh = median(metered(f"{CASE}nothing", "--fleet-isolation=fresh", *options, rounds=4).took("setup", "teardown"))
     yield row("Fixture, fresh", fresh, "s")

@@ -9,6 +9,7 @@ import pytest
 
 from harness import jobs
 from harness.kube.resources import CONFIG_MAP
+from harness.planes.scheduling import batch_scheduling
 from harness.plugin.fixtures import lab_of
 from harness.plugin.resolution import resolver
 from tests.bench.meter import megabytes
@@ -25,7 +26,8 @@ def test_boot(request, record_property):
     """From the cached etcd state to three planes that serve their CRDs, with nothing running on them."""
     lab, systems = lab_of(request.config), list(resolver(request.config).default().systems.values())
     planes = []
-    record_property("seconds", seconds_of(lambda: planes.extend(lab.acquire(systems))))
+    with batch_scheduling():
+        record_property("seconds", seconds_of(lambda: planes.extend(lab.acquire(systems))))
     lab.release(planes, unsafe=planes)
     assert len(planes) == 3
 
