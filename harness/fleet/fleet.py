@@ -124,6 +124,26 @@ class Fleet:
         wired = [obj for made in in_parallel(self._wire, self._rig.topology.clusters) for obj in made]
         for path in manifest_files(self._rig.topology.objects):
             self.apply(path)
+        self._wait_active(wired)
+        self.history.note("step", "the fleet is ready, and the test begins")
+
+    def _wire(self, spec: ClusterSpec) -> list[tuple[Cluster, Obj]]:
+        cluster = self.cluster(spec.name)
+        if cluster.namespace != "default":
+            cluster.apply({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": cluster.namespace}})
+        if self._rig.topology.system == "none":
+            return []
+        # Kueue would look again at a queue with an inactive check only after a second. `objects` may be what it needs.
+        check_first = self._rig.systems[spec.name].binary and not self._rig.topology.objects
+        made = []
+        for obj in wiring(self._rig, spec):
+            made.append((cluster, cluster.create(obj)))
+            if check_first and obj["kind"] == kueue.ADMISSION_CHECK.kind:
+                self._wait_active(made)
+        return made
+
+    def _wait_active(self, wired: list[tuple[Cluster, Obj]]) -> None:
+        __tracebackhide__ = True
 
         def all_active() -> bool:
             return all(
@@ -134,15 +154,6 @@ class Fleet:
             )
 
         self.eventually(all_active, what="the queues and the workers' connections to be Active")
-        self.history.note("step", "the fleet is ready, and the test begins")
-
-    def _wire(self, spec: ClusterSpec) -> list[tuple[Cluster, Obj]]:
-        cluster = self.cluster(spec.name)
-        if cluster.namespace != "default":
-            cluster.apply({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": cluster.namespace}})
-        if self._rig.topology.system == "none":
-            return []
-        return [(cluster, cluster.create(obj)) for obj in wiring(self._rig, spec)]
 
     def _verify(self) -> None:
         """What must hold once the test's own body has passed."""

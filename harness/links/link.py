@@ -6,7 +6,6 @@ import re
 import secrets
 import time
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Any
 
 import orjson
@@ -86,23 +85,27 @@ class Link:
         if request.verb == "watch":
             await self._watch(wire, head, request)
             return
-        if request.is_write:
-            self._sent_writes.append(request)
-        exchange = self._upstream.send(head, body)
-        exchange.add_done_callback(partial(self._answered, request))
-        answer_head, content = await asyncio.shield(exchange)
+        if head.method == b"GET":
+            answer_head, content = await self._pass_on(request, head, body)
+        else:
+            # It may commit though its client has gone, so it is seen through to its end.
+            answer_head, content = await self._upstream.shielded(self._pass_on(request, head, body))
         for interceptor in self._interceptors:
             await interceptor.after_request(request)
         wire.send(answer_head, content)
 
-    def _answered(self, request: Request, exchange: asyncio.Task[tuple[Head, bytes]]) -> None:
-        if not exchange.cancelled() and not exchange.exception():
-            head, content = exchange.result()
-            request.code = head.status
-            if (request.is_write or (request.verb == "get" and request.resource)) and head.status < 300:
+    async def _pass_on(self, request: Request, head: Head, body: bytes) -> tuple[Head, bytes]:
+        if request.is_write:
+            self._sent_writes.append(request)
+        try:
+            answer, content = await self._upstream.exchange(head, body)
+            request.code = answer.status
+            if (request.is_write or (request.verb == "get" and request.resource)) and answer.status < 300:
                 identity = identify_object(content)
                 request.name, request.revision = request.name or identity.name, identity.revision
-        self._record(request)
+            return answer, content
+        finally:
+            self._record(request)
 
     async def _watch(self, wire: Wire, head: Head, request: Request) -> None:
         breaker: asyncio.Future[Exception] = asyncio.get_running_loop().create_future()
@@ -160,7 +163,7 @@ class Link:
         path, _, query = head.target.partition(b"?")
         kept = re.sub(rb"(^|&)(resourceVersion\w*|sendInitialEvents|timeoutSeconds)=[^&]*", b"", query)
         target = b"%b?resourceVersion=1&timeoutSeconds=1&%b" % (path, kept.lstrip(b"&"))
-        _, expiry = await self._upstream.send(Head(head.method, target, headers=head.headers), b"")
+        _, expiry = await self._upstream.exchange(Head(head.method, target, headers=head.headers), b"")
         if expiry:
             wire.send_chunk(expiry)
 

@@ -1,6 +1,7 @@
 """The connections from the links to one apiserver. Use it on the loop thread only."""
 
 import asyncio
+from collections.abc import Awaitable, Coroutine
 
 from harness.links.wire import Head, Wire
 from harness.planes.plane import Plane
@@ -17,11 +18,12 @@ class Upstream:
         self._tls = plane.apiserver_tls
         self._authorization = f"Bearer {plane.connection.token}".encode()
         self._idle: list[Wire] = []
+        self._exchanges = 0
         self._in_flight: set[asyncio.Task[tuple[Head, bytes]]] = set()
 
     @property
     def is_busy(self) -> bool:
-        return bool(self._in_flight)
+        return bool(self._exchanges or self._in_flight)
 
     async def open(self, head: Head, body: bytes) -> tuple[Wire, Head]:
         """Send a request under the plane's own credential, and wait for the head of the answer."""
@@ -36,15 +38,33 @@ class Upstream:
             wire.abort()
             raise
 
-    def send(self, head: Head, body: bytes) -> asyncio.Task[tuple[Head, bytes]]:
-        """A whole exchange, as a task that runs to its end even if the client goes away."""
-        task = asyncio.create_task(self._exchange(head, body))
+    async def exchange(self, head: Head, body: bytes) -> tuple[Head, bytes]:
+        self._exchanges += 1
+        wire, reusable = None, False
+        try:
+            wire, answer = await self.open(head, body)
+            # The parser cannot know that this answer has no body, so the connection is not used again.
+            if head.method == b"HEAD":
+                return answer, b""
+            content = await wire.body()
+            reusable = len(self._idle) < _MOST_IDLE
+            return answer, content
+        finally:
+            self._exchanges -= 1
+            if wire and reusable:
+                self._idle.append(wire)
+            elif wire:
+                wire.abort()
+
+    def shielded(self, exchange: Coroutine[None, None, tuple[Head, bytes]]) -> Awaitable[tuple[Head, bytes]]:
+        """It runs to its end even if its waiter is cancelled, and `drain` waits for it."""
+        task = asyncio.create_task(exchange)
         self._in_flight.add(task)
-        task.add_done_callback(self._in_flight.discard)
-        return task
+        task.add_done_callback(self._landed)
+        return asyncio.shield(task)
 
     async def drain(self, timeout: float) -> bool:
-        """Whether every request sent so far has been answered, so that none can commit later."""
+        """Whether every write sent so far has been answered, so that none can commit later."""
         if self._in_flight:
             await asyncio.wait(self._in_flight, timeout=timeout)
         return all(task.done() for task in self._in_flight)
@@ -55,25 +75,14 @@ class Upstream:
         while self._idle:
             self._idle.pop().abort()
 
+    def _landed(self, task: asyncio.Task[tuple[Head, bytes]]) -> None:
+        self._in_flight.discard(task)
+        if not task.cancelled():
+            task.exception()  # Its waiter may have gone, and asyncio would log an error that nobody has seen.
+
     async def _dial(self) -> Wire:
         loop = asyncio.get_running_loop()
         transport, wire = await loop.create_connection(lambda: Wire(serving=False), LOOPBACK, self._port, ssl=self._tls)
         if not wire.lost:
             self._tls.remember(transport.get_extra_info("ssl_object"))
         return wire
-
-    async def _exchange(self, head: Head, body: bytes) -> tuple[Head, bytes]:
-        wire, answer = await self.open(head, body)
-        reusable = False
-        try:
-            # The parser cannot know that this answer has no body, so the connection is not used again.
-            if head.method == b"HEAD":
-                return answer, b""
-            content = await wire.body()
-            reusable = len(self._idle) < _MOST_IDLE
-            return answer, content
-        finally:
-            if reusable:
-                self._idle.append(wire)
-            else:
-                wire.abort()

@@ -42,7 +42,7 @@ class Wire(asyncio.Protocol):
         self._on_open = on_open
         self._incoming = Head()
         self._parts: deque[Head | bytes] = deque()
-        self._arrival = asyncio.Event()
+        self._arrival: asyncio.Future[None] | None = None
 
     async def head(self) -> Head:
         return cast(Head, await self._next())
@@ -80,9 +80,13 @@ class Wire(asyncio.Protocol):
         while not self._parts:
             if self.lost:
                 raise ConnectionResetError
-            self._arrival.clear()
-            await self._arrival.wait()
+            self._arrival = asyncio.get_running_loop().create_future()
+            await self._arrival
         return self._parts.popleft()
+
+    def _wake_reader(self) -> None:
+        if self._arrival and not self._arrival.done():
+            self._arrival.set_result(None)
 
     # Called by asyncio.
 
@@ -96,11 +100,11 @@ class Wire(asyncio.Protocol):
             self._parser.feed_data(data)
         except (httptools.HttpParserError, httptools.HttpParserUpgrade):
             self.abort()
-        self._arrival.set()
+        self._wake_reader()
 
     def connection_lost(self, exc: Exception | None) -> None:
         self.lost = True
-        self._arrival.set()
+        self._wake_reader()
         if self.on_lost:
             self.on_lost()
 
@@ -138,4 +142,4 @@ def _serialized(head: Head, framing: bytes) -> bytes:
         first = b"%b %b HTTP/1.1" % (head.method, head.target)
     else:
         first = b"HTTP/1.1 %d %b" % (head.status, responses.get(head.status, "").encode())
-    return b"\r\n".join([first, *(b"%b: %b" % header for header in head.headers), framing, b"", b""])
+    return b"\r\n".join([first, *map(b": ".join, head.headers), framing, b"", b""])
