@@ -12,7 +12,6 @@ from harness.kube.api import Api
 from harness.kube.connection import Connection
 from harness.kube.resources import CONFIG_MAP, Resource
 from harness.links.encodings import Framer, identify_event, identify_object
-from harness.links.link import Link
 from harness.links.records import parse_request
 
 from .objects import config_map
@@ -55,16 +54,28 @@ def test_the_history_says_who_did_what(fleet):
 
 @bare
 def test_a_change_is_credited_to_its_write_before_the_answer_is_heard(fleet, monkeypatch):
-    def record_all_but_writes(link, request, exchange, answered=Link._answered):
-        if not request.is_write:
-            answered(link, request, exchange)
-
-    monkeypatch.setattr(Link, "_answered", record_all_but_writes)
+    link = fleet._rig.switchboard.link("test", "manager")
+    monkeypatch.setattr(link, "_record", lambda request: request.is_write or fleet.history.record(request))
 
     fleet.manager.create(config_map("early"))
 
     assert fleet.history.requests(name="early", verb="create") == []
     assert [each.writer for each in fleet.history.changes("ConfigMap", "early")] == ["test"]
+
+
+@bare
+def test_each_change_has_the_state_before_it_even_if_that_is_older_than_the_test(fleet):
+    for value in ("first", "second"):
+        fleet.manager.patch("Namespace", "kube-public", {"metadata": {"labels": {"edit": value}}})
+    fleet.manager.create(config_map("again"))
+    fleet.manager.delete("ConfigMap", "again")
+    fleet.manager.create(config_map("again"))
+
+    edits = fleet.history.changes("Namespace", "kube-public")
+    assert [each.previous["metadata"]["labels"].get("edit") for each in edits] == [None, "first"]
+    added, deleted, added_again = fleet.history.changes("ConfigMap", "again")
+    assert (deleted.type, deleted.object) == ("DELETED", added.object)
+    assert (added_again.type, added_again.previous) == ("ADDED", None)
 
 
 def test_the_history_holds_no_secret_data(fleet):

@@ -48,18 +48,18 @@ class Conductor(Interceptor):
         """A refusal waits until the retry is due. An early retry would miss events that the recorded one covered."""
         point = ordered_point(request)
         if point and request.code == CONFLICT and request.client != TEST_CLIENT and not self._task.done():
-            self._refusals.append(refusal := Arrival(point, request, asyncio.get_running_loop().create_future()))
-            self._news.set()
-            with self._rig.board.stalled:
-                await refusal.turn
+            await self._park(self._refusals.append, point, request)
 
     async def _wait_for_turn(self, traffic: Request | Delivery) -> None:
         if (point := ordered_point(traffic)) and not self._task.done():
-            self._turns.admit(arrival := Arrival(point, traffic, asyncio.get_running_loop().create_future()))
-            if not arrival.turn.done():
-                self._news.set()
-                with self._rig.board.stalled:
-                    await arrival.turn
+            await self._park(self._turns.admit, point, traffic)
+
+    async def _park(self, keep: Callable[[Arrival], None], point: Point, traffic: Request | Delivery) -> None:
+        keep(arrival := Arrival(point, traffic, asyncio.get_running_loop().create_future()))
+        if not arrival.turn.done():
+            self._news.set()
+            with self._rig.board.stalled:
+                await arrival.turn
 
     def _hear(self, event: Event) -> None:
         if event is self._under_way:

@@ -10,8 +10,8 @@ from harness.fleet.crew import Crew
 from harness.fleet.faults import ActiveFault, LinkHandle
 from harness.fleet.job import Job, require_controller_manager
 from harness.fleet.rig import Rig
-from harness.fleet.submission import Manifest, Submitter, objects_in, require_kind
-from harness.fleet.systems import describe
+from harness.fleet.submission import Manifest, Submitter, objects_in
+from harness.fleet.systems import describe, require_kind
 from harness.fleet.topology import ClusterSpec
 from harness.fleet.validation import validated
 from harness.fleet.verdict import check_invariants
@@ -109,7 +109,7 @@ class Fleet:
             if feature == "controller-manager":
                 require_controller_manager(self._rig)
             elif feature in [kind.name for kind in self._known]:
-                require_kind(self._rig, feature)
+                require_kind(self._rig.systems, feature)
             else:
                 raise ValueError(f"{feature!r} is neither a job kind nor `controller-manager`")
 

@@ -4,10 +4,11 @@ from collections.abc import Iterable, Sequence
 from os import PathLike
 from pathlib import Path
 
-from harness.errors import InputError, UnavailableError
+from harness.errors import InputError
 from harness.fleet.cluster import Cluster
 from harness.fleet.job import Job
 from harness.fleet.rig import Rig
+from harness.fleet.systems import require_kind
 from harness.jobs.kind import JobKind, MissingDependencyError
 from harness.jobs.registry import Kinds
 from harness.kube import kueue
@@ -51,7 +52,7 @@ class Submitter:
             kinds = ", ".join(kind.name for kind in self._known)
             raise InputError(source, f"holds {len(found)} jobs, and must hold one, of the kinds {kinds}")
         [(kind, job)] = found
-        require_kind(self._rig, kind.name)
+        require_kind(self._rig.systems, kind.name)
         if not dig(job, "metadata.name") and not dig(job, "metadata.generateName"):
             raise InputError(source, f"the {kind.name} has no name; add one", field="metadata.name")
         needed = [each for each in kind.prerequisites(job) if each not in self._provided]
@@ -91,12 +92,6 @@ class Submitter:
             return True
 
         self._rig.waiter.eventually(is_found, f"the manager's webhook to know the {kind.name}'s runtime")
-
-
-def require_kind(rig: Rig, name: str) -> None:
-    for system in rig.systems.values():
-        if refusal := system.refusal(name):
-            raise UnavailableError(refusal)
 
 
 def _resolves(kind: JobKind, job: Obj, cluster: Cluster) -> bool:

@@ -153,3 +153,9 @@ def _check_install(install: Install, required: list[JobKind]) -> None:
 def _missing_crds(install: Install, resources: list[Resource]) -> str:
     names = [crd_name(each) for each in resources if "." in each.group]
     return ", ".join(name for name in names if name not in install.crds)
+
+
+def require_kind(systems: dict[str, System], name: str) -> None:
+    for system in systems.values():
+        if refusal := system.refusal(name):
+            raise UnavailableError(refusal)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import pytest
 
-from harness.errors import HarnessError, UnavailableError
+from harness.errors import HarnessError
 from harness.plugin.fixtures import reported_plainly
 from harness.plugin.options import Option, declare, given
 
@@ -48,10 +48,9 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
 @pytest.fixture
 def job_kind(request: pytest.FixtureRequest, _every_job_kind: "JobKind") -> "JobKind":
     """Runs the test for each job kind. One that the system under test lacks is skipped, with the reason."""
+    from harness.fleet.systems import require_kind
     from harness.plugin.resolution import resolver
 
     with reported_plainly():
-        for system in resolver(request.config).of(request.node).systems.values():
-            if refusal := system.refusal(_every_job_kind.name):
-                raise UnavailableError(refusal)
+        require_kind(resolver(request.config).of(request.node).systems, _every_job_kind.name)
     return _every_job_kind
