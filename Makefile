@@ -9,6 +9,9 @@ quoted = '$(subst ','\'',$(value $1))'
 required = $(if $(value $1),$(call quoted,$1),$(error $1 is missing, as in: $2))
 unexport TEST FROM SHARD
 
+# Many of the harness's own tests boot more planes, so they leave no core idle.
+ONE_PER_CORE := -n auto --maxprocesses=$(shell getconf _NPROCESSORS_ONLN) --dist worksteal
+
 ON_CONTAINERS := tests/platform/test_containers.py tests/platform/test_backend.py tests/platform/test_privacy.py \
 	suites/dispatch/test_remote_copy.py suites/dispatch/test_cleanup.py
 
@@ -31,10 +34,10 @@ e2e: setup ## Run the suites in parallel, as in: make e2e SHARD=2/4 ARGS="-k ray
 	$(BIN)/mkharness run -n auto --dist worksteal $(if $(SHARD),--fleet-shard=$(SHARD)) $(ARGS)
 
 test: setup ## Run the harness's own tests, and the suites
-	$(BIN)/pytest --fleet-suites -n auto --dist worksteal tests suites $(ARGS)
+	$(BIN)/pytest --fleet-suites $(ONE_PER_CORE) tests suites $(ARGS)
 
 containers: setup ## Test the container backend, on the Docker engine that is running
-	$(BIN)/pytest --fleet-suites -n auto --dist worksteal --fleet-backend=container $(ON_CONTAINERS) $(ARGS)
+	$(BIN)/pytest --fleet-suites $(ONE_PER_CORE) --fleet-backend=container $(ON_CONTAINERS) $(ARGS)
 
 lint: setup ## Check style, types and layers
 	$(BIN)/ruff check .

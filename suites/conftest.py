@@ -7,6 +7,15 @@ import pytest
 from .flavours import RAYJOB, TRAINJOB
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "starts_first: it waits so long that the run would otherwise end on it alone")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: not item.get_closest_marker("starts_first"))
+
+
 def pytest_collection_finish():
     # What has been loaded by now stays to the end, and a test's objects to its end. With Python's defaults, searching
     # them for garbage takes a tenth of the run.

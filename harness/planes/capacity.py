@@ -21,7 +21,9 @@ class Capacity:
 
     def workers(self, *, upstream_crds: bool = False) -> int:
         each = GIB_PER_WORKER_ON_UPSTREAM_CRDS if upstream_crds else GIB_PER_WORKER
-        return max(1, min(self.cores, int(self.free_gib / each), _MOST_WORKERS))
+        # Tests wait at times, which one more worker fills. Upstream's CRDs make its boot too dear for that.
+        busy = self.cores if upstream_crds else self.cores + 1
+        return max(1, min(busy, int(self.free_gib / each), _MOST_WORKERS))
 
 
 def capacity(cgroup: Path = Path("/sys/fs/cgroup")) -> Capacity:

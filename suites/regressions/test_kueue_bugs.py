@@ -40,6 +40,7 @@ def test_a_workers_own_job_of_the_same_name_is_left_alone(fleet, known_bug):
 LOST_TIMEOUT = 20
 
 
+@pytest.mark.starts_first
 @pytest.mark.fleet(worker_lost_timeout=LOST_TIMEOUT)
 def test_a_short_outage_does_not_evict_a_long_running_job(fleet, known_bug):
     job = fleet.submit(jobs.rayjob("train"))
