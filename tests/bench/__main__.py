@@ -55,6 +55,8 @@ def suites(options, boot, *, on_kueue):
     yield row(f"The {len(one.lines)} suite tests, 1 worker", one.seconds, "s")
     two = metered("--fleet-suites", "suites", "-n2", "--dist=worksteal", *options)
     yield row("The same, 2 workers", two.seconds, "s", one.seconds, "1 worker")
+    auto = metered("--fleet-suites", "suites", "-nauto", "--dist=worksteal", *options)
+    yield row("The same, as `make e2e` runs them", auto.seconds, "s", 180, "3 minutes", None if on_kueue else 1)
     yield row("Median suite test", median(one.took()), "s", boot, "bare boot")
     yield row("Slowest suite test", max(one.took()), "s", boot, "bare boot")
     yield row("Peak memory of one pytest worker", one.peak_mb, "MB", 1400, "1.4 GB", None if on_kueue else 1)
