@@ -103,7 +103,7 @@ class Feed:
             start(revision - 1)
 
     def _before(self, stored: Obj) -> Obj | None:
-        """The watch could bring this with each event, at twice the cost."""
+        """The watch could bring this with each event, at twice the bytes."""
         if stored.get("create_revision") == stored["mod_revision"]:
             return None
         key, revision = stored["key"], int(stored["mod_revision"])

@@ -1,6 +1,6 @@
 """Blocking HTTP/1.1 for the harness's own calls, parsed by llhttp.
 
-With urllib3 a request costs Python more than it costs the apiserver, and a test makes over a hundred.
+A test makes over a hundred requests, and through urllib3 they would be the largest cost on the Python side.
 """
 
 import select
