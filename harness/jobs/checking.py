@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NoReturn
 
-from harness.jobs.jvm import parse_number
 from harness.jobs.kind import Component, JobKind, MissingDependencyError, Reader
+from harness.jobs.usage import parse_number
 from harness.kube.objects import Obj, dig
 
 _MOST_PODS = 2**31 - 1

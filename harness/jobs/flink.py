@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from fractions import Fraction
 
-from harness.jobs.jvm import main_pod, parse_count, parse_number, parse_size
+from harness.jobs.jvm import main_pod, parse_count, parse_size
 from harness.jobs.kind import Component, Example, Phase, Reader
 from harness.jobs.pods import EXAMPLE_WORKER, IMAGE, Requests, manifest, resource_requirements
 from harness.jobs.state_field import StateFieldKind, States
+from harness.jobs.usage import parse_number
 from harness.kube.objects import Obj, dig, ensure
 from harness.kube.resources import Resource
 

@@ -6,7 +6,6 @@ from fractions import Fraction
 
 from harness.jobs.usage import Amounts, format_amounts
 from harness.kube.objects import Obj, dig
-from harness.kube.quantities import parse_quantity
 
 MEBIBYTE = 2**20
 _SIZE = re.compile(r"([0-9]{1,20}(?:\.[0-9]{1,20})?) *(?:([kmgtp])i?)?(b?)")
@@ -21,16 +20,6 @@ def parse_size(written: object, field: str, *, bare_unit: int) -> Fraction:
     number, prefix, in_bytes = match.groups()
     unit: int = 1024 ** ("kmgtp".index(prefix) + 1) if prefix else 1 if in_bytes else bare_unit
     return Fraction(number) * unit
-
-
-def parse_number(written: object, field: str) -> Fraction:
-    try:
-        value = parse_quantity(str(written))
-    except ValueError as error:
-        raise ValueError(f"{field}: {error}") from None
-    if value < 0:
-        raise ValueError(f"{field}: {written!r} is negative; use 0 or more")
-    return value
 
 
 def parse_count(written: object, field: str) -> int:

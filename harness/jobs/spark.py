@@ -2,10 +2,11 @@
 
 from fractions import Fraction
 
-from harness.jobs.jvm import MEBIBYTE, main_pod, parse_count, parse_number, parse_size
+from harness.jobs.jvm import MEBIBYTE, main_pod, parse_count, parse_size
 from harness.jobs.kind import Component, Example, Reader
 from harness.jobs.pods import EXAMPLE_WORKER, IMAGE, Requests, manifest, resource_amounts
 from harness.jobs.state_field import StateFieldKind, States
+from harness.jobs.usage import parse_number
 from harness.kube.objects import Obj, dig
 from harness.kube.quantities import parse_quantity
 from harness.kube.resources import Resource

@@ -9,6 +9,16 @@ from harness.kube.quantities import Quantity, format_amount, parse_quantity
 Amounts = dict[str, Fraction]
 
 
+def parse_number(written: object, field: str) -> Fraction:
+    try:
+        value = parse_quantity(str(written))
+    except ValueError as error:
+        raise ValueError(f"{field}: {error}") from None
+    if value < 0:
+        raise ValueError(f"{field}: {written!r} is negative; use 0 or more")
+    return value
+
+
 def parse_amounts(quantities: Mapping[str, Quantity] | None) -> Amounts:
     return {name: parse_quantity(quantity) for name, quantity in (quantities or {}).items()}
 
