@@ -30,9 +30,10 @@ def test_a_job_preempted_on_its_worker_runs_again_afterwards(fleet, kind):
     high = fleet.submit(kind.job("high", priority="high"))
 
     assert high.wait_running() is worker
+    # The evicted copy shows as waiting for room before the manager has heard of it, so that is no sign.
+    assert 'evicted on worker cluster: "worker1"' in fleet.eventually(lambda: retries(fleet, low))[0]
+    fleet.manager.wait(kind.kind, low.name, lambda job: job["spec"].get("suspend") is True)
     wait_until_refused_by(fleet, low, [worker])
-    assert 'evicted on worker cluster: "worker1"' in retries(fleet, low)[0]
-    assert low.on(fleet.manager)["spec"]["suspend"] is True
     high.succeed()
     assert low.wait_running() is worker
     assert evictions(low.workload) == {"AdmissionCheck": 1}
