@@ -167,13 +167,34 @@ class ImageRewriter:
 
 
 def test_a_job_changed_by_a_workers_webhook_is_retried_and_not_finished(fleet, known_bug):
-    only_room_on(fleet, fleet.workers[0]).start(ImageRewriter)
+    worker = only_room_on(fleet, fleet.workers[0])
+    worker.start(ImageRewriter)
 
-    job = fleet.submit(jobs.job("train"))
+    # The worker adopts the Workload before it compares it with the Job. The other order is the next test.
+    with fleet.inject("hold", client=f"kueue@{worker.name}", verb="write", resource="Workload", subresource="") as held:
+        job = fleet.submit(jobs.job("train"))
+        held.wait_hit()
+        fleet.eventually(lambda: is_true(job.workload, "Admitted"))
     fleet.eventually(lambda: retries(fleet, job) or is_true(job.workload, "Finished"))
 
     known_bug("the Workload is finished while its Job never ends (#13046)", releases=["v0.18.1"])
     assert {reason(each, "Finished") for each in workload_history(fleet, job)} == {None}, "the Workload was finished"
+
+
+def test_a_changed_job_is_retried_though_its_worker_gives_up_before_the_manager_has_admitted_it(fleet, known_bug):
+    worker = only_room_on(fleet, fleet.workers[0])
+    worker.start(ImageRewriter)
+
+    with fleet.link(worker).inject("hold-response", verb="create", resource="Job"):
+        job = fleet.submit(jobs.job("train"))
+        fleet.eventually(lambda: reason(job.workload_on(worker), "Finished") == "OutOfSync")
+        given_up = int(job.workload_on(worker)["metadata"]["resourceVersion"])
+        heard = {"client": "kueue@manager", "cluster": worker.name, "resource": "workloads"}
+        fleet.eventually(lambda: any(each.revision >= given_up for each in fleet.history.deliveries(**heard)))
+        nudge(job)  # The manager's next write is now stale, so it must start over.
+
+    known_bug("the manager never asks for a retry", releases=["v0.18.1", "v0.19.2"])
+    fleet.eventually(lambda: retries(fleet, job), what="the manager to ask for a retry", timeout=10)
 
 
 def test_a_result_is_not_lost_to_the_ttl_controller(fleet, known_bug):
