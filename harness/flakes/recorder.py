@@ -68,7 +68,7 @@ class Recorder:
     def discard(self) -> None:
         """All but the executables' logs."""
         self._journal.close()
-        for name in (MANIFEST, HISTORY):
+        for name in (HISTORY, MANIFEST):  # Without its manifest, the folder is free for another run.
             (self.folder / name).unlink(missing_ok=True)
         with suppress(OSError):
             self.folder.rmdir()

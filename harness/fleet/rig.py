@@ -36,7 +36,7 @@ class Rig:
         self.systems = systems
         self.test = test
         self.evidence = evidence
-        """This test's folder under the artifacts. It is created by whatever first writes there."""
+        """This test's folder under the artifacts. Recording moves it to one that holds no other bundle."""
         self.watchman = Watchman()
         self.stage = Stage()
         self.history = History(self.catch_up)

@@ -12,8 +12,9 @@ import pytest
 
 from harness.errors import HarnessError
 from harness.locations import bundled_root
+from harness.plugin.evidence import claim_evidence_folder, evidence_folders
 from harness.plugin.extensions import TRIAL, WHEN_READY
-from harness.plugin.fixtures import evidence_folders, seed_for
+from harness.plugin.fixtures import seed_for
 from harness.plugin.options import SETTINGS
 from harness.plugin.order_record import ran_before
 
@@ -46,8 +47,10 @@ def recording(item: pytest.Item, rig: "Rig") -> Iterator[None]:
         ran_before=ran_before(item),
     )
     with _never_fatal():
+        if not ((trial := item.stash.get(TRIAL, None)) and trial.evidence):
+            rig.evidence = claim_evidence_folder(settings.artifacts, item.nodeid)
         recorder = item.stash[RECORDER] = Recorder(rig, manifest)
-        item.stash[WHEN_READY].append(lambda _: recorder.begin())
+        item.stash[WHEN_READY].append(_never_fatal()(lambda _: recorder.begin()))
     yield
 
 

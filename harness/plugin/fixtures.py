@@ -1,16 +1,14 @@
 """The `fleet` fixture, and the verdict that follows a test's body."""
 
 import hashlib
-import os
-import re
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pytest
 
 from harness.errors import HarnessError, InfrastructureError, UnavailableError
+from harness.plugin.evidence import evidence_folder
 from harness.plugin.extensions import EXTENSIONS, FAILED, FLEET, RIG, TRIAL, WHEN_READY
 from harness.plugin.options import SETTINGS
 
@@ -40,7 +38,7 @@ def fleet(request: pytest.FixtureRequest) -> Iterator["Fleet"]:
             ("fleet_seed", config.stash[SETTINGS].seed),
         ]
         trial = item.stash.get(TRIAL, None)
-        evidence = (trial and trial.evidence) or evidence_folders(lab.settings.artifacts, item.nodeid)[-1]
+        evidence = (trial and trial.evidence) or evidence_folder(lab.settings.artifacts, item.nodeid)
         item.stash[WHEN_READY] = []
         rig = item.stash[RIG] = Rig(lab, resolved.topology, resolved.systems, test=item.nodeid, evidence=evidence)
         try:
@@ -119,19 +117,6 @@ def seed_for(item: pytest.Item) -> int:
 
 def seed_of(run_seed: int, test: str) -> int:
     return int.from_bytes(hashlib.sha256(f"{run_seed} {test}".encode()).digest()[:4])
-
-
-def evidence_folder(artifacts: Path, test: str) -> Path:
-    readable = re.sub(r"[^A-Za-z0-9_]+", "-", test.rpartition("::")[2]).strip("-")[:90]
-    return artifacts / f"{readable}-{hashlib.sha256(test.encode()).hexdigest()[:6]}"
-
-
-def evidence_folders(artifacts: Path, test: str) -> list[Path]:
-    """Those that hold the test's earlier bundles, and last a free one: running a flake again must not erase it."""
-    folders = [first := evidence_folder(artifacts, test)]
-    while os.path.exists(folders[-1] / "bundle.json"):
-        folders.append(first.with_name(f"{first.name}-{len(folders) + 1}"))
-    return folders
 
 
 def _add_likely_cause(item: pytest.Item, error: Exception) -> None:

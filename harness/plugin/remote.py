@@ -12,7 +12,7 @@ from typing import Any
 import pytest
 
 from harness.plugin.bundles import BUNDLE_PROPERTY
-from harness.plugin.fixtures import evidence_folders
+from harness.plugin.evidence import evidence_folders
 from harness.plugin.options import SETTINGS
 
 _IS_REMOTE = "fleet_is_remote"

@@ -12,8 +12,9 @@ from _pytest.runner import runtestprotocol
 
 from harness.errors import FleetError, InputError
 from harness.plugin.bundles import BUNDLE_PROPERTY, RECORDER, address_of
+from harness.plugin.evidence import claim_evidence_folder
 from harness.plugin.extensions import FAILED, TRIAL, WHEN_READY
-from harness.plugin.fixtures import evidence_folders, seed_for
+from harness.plugin.fixtures import seed_for
 from harness.plugin.options import SETTINGS
 
 if TYPE_CHECKING:
@@ -83,15 +84,19 @@ class Chaos:
     def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> bool | None:
         if not _has_fleet(item):
             return None
-        from harness.flakes.bundle import MANIFEST, open_bundle
+        from harness.flakes.bundle import HISTORY, open_bundle
         from harness.flakes.perturbations import Deck
         from harness.flakes.trial import Trial
 
-        clean, evidence = _afresh(item), evidence_folders(item.config.stash[SETTINGS].artifacts, item.nodeid)[-1]
+        try:
+            evidence = claim_evidence_folder(item.config.stash[SETTINGS].artifacts, item.nodeid)
+        except OSError:
+            return None  # With nowhere to record it, the test runs once, and warns of that.
+        clean = _afresh(item)
         clean.stash[TRIAL] = Trial(test=item.nodeid, evidence=evidence)
         item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
         reports = runtestprotocol(clean, log=False, nextitem=nextitem)
-        if all(each.passed for each in reports) and (evidence / MANIFEST).exists():
+        if all(each.passed for each in reports) and (evidence / HISTORY).exists():
             item.stash[TRIAL] = Trial(test=item.nodeid, faults=Deck(open_bundle(evidence), seed_for(item)).deal())
             item.user_properties.append(("fleet_chaos", "; ".join(map(str, item.stash[TRIAL].faults))))
             shutil.rmtree(evidence)

@@ -5,13 +5,14 @@ import json
 import re
 import shlex
 import shutil
+import subprocess
 from pathlib import Path
 
 from harness.flakes.bundle import open_bundle
 from harness.flakes.provenance import replay_command
 from harness.history.changes import Change
 
-from ..inner import run_pytest
+from ..inner import environment, pytest_command, run_pytest
 from .support import FLAKES, bundle_of, mkharness
 
 
@@ -85,3 +86,16 @@ def test_the_command_to_reproduce_runs_where_the_environment_is_not_activated(tm
     command = replay_command(tmp_path / "bundle", bundle_of(tmp_path, []).manifest, tmp_path)
 
     assert shutil.which(shlex.split(command)[0])
+
+
+def test_two_runs_that_start_one_test_together_each_keep_their_own_bundle(tmp_path):
+    (tmp_path / "test_it.py").write_text(
+        "import pytest\n\n@pytest.mark.fleet(workers=1)\ndef test_it(fleet):\n    assert not fleet.manager\n"
+    )
+    commands = [pytest_command(f"--rootdir={tmp_path}", f"--fleet-seed={seed}") for seed in (1, 2)]
+
+    runs = [subprocess.Popen(each, cwd=tmp_path, env=environment()) for each in commands]
+
+    assert [run.wait() for run in runs] == [1, 1]
+    bundles = [open_bundle(folder) for folder in (tmp_path / "fleet-artifacts").glob("test_it-*")]
+    assert sorted((each.manifest.run_seed, each.manifest.outcome) for each in bundles) == [(1, "failed"), (2, "failed")]
