@@ -1,6 +1,5 @@
 """Whose code each thread is running, and which threads outlive their test."""
 
-import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -11,6 +10,7 @@ from typing import Any, NamedTuple
 from harness.leaks.findings import Finding
 from harness.leaks.scope import Scope
 from harness.leaks.stack import is_importing, users_line
+from harness.runtime.frames import current_frames
 
 # For a thread that has been told to stop, and not joined.
 _GRACE = 1.0
@@ -91,5 +91,5 @@ def _is_at_work(thread: threading.Thread) -> bool:
     """A pool's idle thread holds nothing of the test, and the pool may well be a wider fixture's."""
     if not thread.is_alive():
         return False
-    frame = sys._current_frames().get(thread.ident or 0)
+    frame = current_frames().get(thread.ident or 0)
     return bool(frame and (frame.f_globals.get("__name__"), frame.f_code.co_name) != _IDLE_IN_A_POOL)

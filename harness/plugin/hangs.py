@@ -17,6 +17,7 @@ import pytest
 
 from harness.plugin.extensions import RIG, add_extension
 from harness.plugin.options import SETTINGS
+from harness.runtime.frames import current_frames
 
 if TYPE_CHECKING:
     from harness.fleet.rig import Rig
@@ -94,7 +95,7 @@ def _expire(seconds: float, _: int, frame: FrameType | None) -> None:
 
 def _stacks(interrupted: FrameType | None) -> str:
     """A fleet has dozens of threads, most of them waiting on the same few lines."""
-    frames = sys._current_frames() | {threading.get_ident(): interrupted}
+    frames = current_frames() | {threading.get_ident(): interrupted}
     names: defaultdict[str, list[str]] = defaultdict(list)
     for thread in threading.enumerate():
         if frame := frames.get(thread.ident or 0):

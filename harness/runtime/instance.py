@@ -1,6 +1,5 @@
 """One life of a Python controller: from its factory's call to its stop."""
 
-import sys
 import threading
 import time
 import traceback
@@ -14,6 +13,7 @@ from harness.kube.errors import ClientClosedError, RequestError
 from harness.kube.informer import Informer
 from harness.kube.objects import Key, Obj
 from harness.runtime.client import Client
+from harness.runtime.frames import current_frames
 from harness.runtime.queue import WorkQueue
 from harness.runtime.reconciler import Factory, Reconciler, Trigger, Watch, Webhook
 from harness.runtime.surroundings import Surroundings
@@ -68,7 +68,7 @@ class Instance:
         deadline = time.monotonic() + STOP_TIMEOUT
         for thread in [*self._threads, *self.client.threads()]:
             thread.join(max(0.0, deadline - time.monotonic()))
-            if frame := sys._current_frames().get(thread.ident or 0) if thread.is_alive() else None:
+            if frame := current_frames().get(thread.ident or 0) if thread.is_alive() else None:
                 stack = "".join(traceback.format_stack(frame))
                 hang = TimeoutError(f"its thread did not stop within {STOP_TIMEOUT:g} s, and is at:\n{stack}")
                 self.surroundings.fail("stopping", hang)
