@@ -18,15 +18,12 @@ settings.load_profile("seeded")
 @pytest.fixture
 def fleets(request, tmp_path):
     """Makes fleets one after another, as successive tests get them. A verdict is given only by `_verify()`."""
-    lab, resolving, last = lab_of(request.config), resolver(request.config), []
+    lab, resolving = lab_of(request.config), resolver(request.config)
 
     @contextmanager
     def make(**overrides):
         resolved = resolving._resolve(overrides, [Path(__file__).parent], "the test")
-        # The pool may hold spare planes, and the next fleet must get those that the last one used.
-        lab.pool._idle.sort(key=lambda plane: plane not in last)
         rig = Rig(lab, resolved.topology, resolved.systems, test=request.node.nodeid, evidence=tmp_path)
-        last[:] = rig.planes.values()
         try:
             fleet = Fleet(rig, resolving.kinds, 0)
             fleet._start()

@@ -3,6 +3,7 @@
 import pytest
 
 from harness import ApiError, InfrastructureError, jobs
+from harness.planes.pool import SPARE_FOR_TESTS
 
 from .objects import config_map
 
@@ -44,6 +45,21 @@ def test_a_running_job_is_gone_and_the_same_planes_serve_the_next_test(fleets, r
             stale = cluster.call("GET", cluster.resource("Workload").path(), query={"resourceVersion": "0"})
             assert stale["items"] == []
         assert_works(second)
+
+
+def test_a_plane_that_only_a_larger_fleet_needed_is_kept_for_a_while_and_then_ended(fleets, request):
+    if request.config.getoption("fleet_isolation") == "fresh":
+        pytest.skip("`fresh` keeps no planes")
+    with fleets(topology="bare") as large:
+        *needed, spare = planes_of(large)
+
+    for _ in range(SPARE_FOR_TESTS):
+        assert spare.death() is None
+        with fleets(topology="bare", workers=1) as small:
+            assert planes_of(small) == needed
+
+    assert all(program.exit_code() is not None for program in spare.programs.values())
+    assert [plane.death() for plane in needed] == [None, None]
 
 
 def test_stuck_finalizers_do_not_reach_the_next_test(fleets):

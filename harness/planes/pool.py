@@ -20,6 +20,8 @@ _T = TypeVar("_T")
 _R = TypeVar("_R")
 _log = logging.getLogger(__name__)
 _REVISIONS_PER_COMPACTION = 1000
+# A plane holds some 400 MB, and its boot costs about as much as five tests.
+SPARE_FOR_TESTS = 30
 
 
 def in_parallel(work: Callable[[_T], _R], items: Iterable[_T]) -> list[_R]:
@@ -36,7 +38,8 @@ class Pool:
         self._backend = backend
         self._workspace = workspace
         self._reuse = reuse
-        self._idle: list[Plane] = []
+        self._idle: dict[Plane, int] = {}
+        """Each with the number of tests that have gone by without it. The last one used comes first."""
         self._next_compaction: dict[Plane, int] = {}
 
     def acquire(self, blueprints: Sequence[Blueprint]) -> list[Plane]:
@@ -47,7 +50,7 @@ class Pool:
         if new := [plane for plane in planes if plane not in found]:
             # Idle planes are of other blueprints; keep at most as many as are in use, to bound memory.
             while len(self._idle) > len(planes):
-                self.discard(self._idle.pop(0))
+                self.discard(next(reversed(self._idle)))
             try:
                 require_room(self._workspace.folder, MEGABYTES_PER_PLANE * len(new))
                 states = {each: self._state(each) for each in {plane.blueprint for plane in new}}
@@ -61,25 +64,30 @@ class Pool:
     def release(self, planes: Sequence[Plane]) -> None:
         """Take planes back. Nothing may be able to write to them any more."""
         reasons = in_parallel(rewind if self._reuse else lambda _: "isolation is `fresh`", planes)
+        pristine = []
         for plane, reason in zip(planes, reasons, strict=True):
             if reason is None:
                 self._compact(plane)
-                self._idle.append(plane)
+                pristine.append(plane)
             else:
                 _log.info("replacing a control plane: %s", reason)
                 self.discard(plane)
+        # The same planes serve the next test, so that those which only a larger fleet needed grow old.
+        self._idle = dict.fromkeys(pristine, 0) | {plane: tests + 1 for plane, tests in self._idle.items()}
+        for plane in [each for each, tests in self._idle.items() if tests >= SPARE_FOR_TESTS]:
+            self.discard(plane)
 
     def discard(self, plane: Plane) -> None:
+        self._idle.pop(plane, None)
         self._next_compaction.pop(plane, None)
         plane.destroy()
 
     def close(self) -> None:
-        idle, self._idle = self._idle, []
-        in_parallel(self.discard, idle)
+        in_parallel(self.discard, list(self._idle))
 
     def _take_idle(self, blueprint: Blueprint) -> Plane | None:
         for plane in [each for each in self._idle if each.blueprint == blueprint]:
-            self._idle.remove(plane)
+            del self._idle[plane]
             if not plane.death():
                 return plane
             self.discard(plane)
