@@ -24,4 +24,4 @@ class Copier:
 
 
 def wait_copied(cluster, name, value):
-    return cluster.wait("ConfigMap", name, lambda obj: obj["data"].get("out") == value)
+    return cluster.wait("ConfigMap", name, lambda obj: obj.get("data", {}).get("out") == value)
