@@ -1,6 +1,6 @@
 """Small objects and reconcilers that many tests need."""
 
-from harness import Watch
+from harness import Watch, dig
 
 
 def config_map(name, **data):
@@ -24,4 +24,4 @@ class Copier:
 
 
 def wait_copied(cluster, name, value):
-    return cluster.wait("ConfigMap", name, lambda obj: obj.get("data", {}).get("out") == value)
+    return cluster.wait("ConfigMap", name, lambda obj: dig(obj, "data.out") == value)
