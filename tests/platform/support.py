@@ -48,7 +48,11 @@ def alive(processes):
 
 
 def names(processes):
-    return sorted(each.name() for each in alive(processes))
+    found = []
+    for process in alive(processes):
+        with suppress(psutil.NoSuchProcess):
+            found.append(process.name())
+    return sorted(found)
 
 
 def assert_nothing_left(processes, folder):
@@ -78,8 +82,16 @@ class Started:
 
     def wait_for(self, look):
         """Every process that it starts meanwhile is noted."""
-        until(lambda: self.processes() and (look() or self.child.poll() is not None))
-        found = look()
+
+        def look_once():
+            self.processes()
+            # Asked first, so that the look sees all that an ended run did.
+            ended = self.child.poll() is not None
+            found = look()
+            assert found or not ended, self.output
+            return found
+
+        found = until(look_once)
         assert found, self.output
         return found
 

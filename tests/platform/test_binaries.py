@@ -20,7 +20,7 @@ from harness.planes.blueprint import load_state, save_state
 from harness.planes.download import Pin, fetch
 
 from ..inner import environment, pytest_command
-from .support import alive, names
+from .support import alive, copy_case, names
 
 PROGRAM = b"#!/bin/sh\necho hello\n"
 PACKAGE = "tool-1.0-0.tar.bz2"
@@ -144,15 +144,13 @@ def test_a_run_on_envtests_assets_skips_what_needs_the_controller_manager_and_le
     assets.mkdir()
     for program in (pinned.etcd, pinned.apiserver):
         (assets / program.name).symlink_to(program)
-    (tmp_path / "test_it.py").write_text(
-        "import pytest\n"
-        "pytestmark = pytest.mark.fleet(topology='bare', workers=1)\n"
-        "def test_reads(fleet): assert fleet._rig.lab.binaries.etcd.parent.name == 'assets'\n"
-        "def test_collects_garbage(fleet): fleet.require('controller-manager')\n"
-    )
+    copy_case("on_assets", tmp_path)
 
     run = start(*pytest_command("--rootdir=.", "-rs"), KUBEBUILDER_ASSETS=assets)
-    run.wait_for(lambda: "kube-apiserver" in names(run.processes()))
+    # By name alone, the `kube-apiserver --version` of the run's header would pass for a server.
+    run.wait_for((tmp_path / "holding").exists)
+    assert [name for name in names(run.processes()) if name.startswith("kube-")] == ["kube-apiserver"] * 2
+    (tmp_path / "release").touch()
 
     assert run.finish() == 0
     assert "1 passed, 1 skipped" in run.output

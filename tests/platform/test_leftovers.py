@@ -88,9 +88,9 @@ def test_the_next_run_clears_up_after_a_dead_run_and_not_after_a_live_one(start,
     [kept] = workspaces(tmp_path)
     dead = begin("import time; time.sleep(600)")
     [abandoned] = set(workspaces(tmp_path)) - {kept}
-    [program] = [each for each in dead.processes() if each.name() == "sleep"]
+    [program] = [each for each in alive(dead.processes()) if each.name() == "sleep"]
     # The warden first, as the kernel's out-of-memory killer might.
-    for process in sorted(set(dead.processes()) - {program}, key=lambda each: each.pid == dead.child.pid):
+    for process in sorted(set(alive(dead.processes())) - {program}, key=lambda each: each.pid == dead.child.pid):
         process.kill()
     dead.finish()
     assert alive([program])

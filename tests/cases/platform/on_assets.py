@@ -1,0 +1,19 @@
+"""Run by tests/platform/test_binaries.py, which looks at its processes while the first test holds a fleet."""
+
+from pathlib import Path
+
+import pytest
+
+from tests.platform.support import until
+
+pytestmark = pytest.mark.fleet(topology="bare", workers=1)
+
+
+def test_holds_a_fleet(fleet):
+    Path("holding").touch()
+    assert until(Path("release").exists)
+    assert fleet._rig.lab.binaries.etcd.parent.name == "assets"
+
+
+def test_collects_garbage(fleet):
+    fleet.require("controller-manager")
