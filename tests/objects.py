@@ -1,6 +1,7 @@
 """Small objects and reconcilers that many tests need."""
 
 from harness import Watch, dig
+from harness.verdict import decide
 
 
 def config_map(name, **data):
@@ -25,3 +26,10 @@ class Copier:
 
 def wait_copied(cluster, name, value):
     return cluster.wait("ConfigMap", name, lambda obj: dig(obj, "data.out") == value)
+
+
+def judge(fleet):
+    """Raise what would fail the test whose body had just passed with this fleet."""
+    fleet._conclude("passed", settle=True)
+    if error := decide(fleet._rig.problems.standing()):
+        raise error

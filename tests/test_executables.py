@@ -9,7 +9,7 @@ import pytest
 from harness import ApiError, FleetError, InputError
 
 from .inner import CASES
-from .objects import config_map, wait_copied
+from .objects import config_map, judge, wait_copied
 
 TOPOLOGY = CASES / "core" / "copier_program.yaml"
 program = pytest.mark.fleet(topology=TOPOLOGY)
@@ -76,7 +76,7 @@ def test_trouble_in_a_program_fails_the_test_and_shows_its_log(fleets, orders, r
     def provoke(fleet):
         fleet.workers[0].create(config_map("a", **orders))
         wait_copied(fleet.workers[0], "a", "x")
-        fleet._verify()
+        judge(fleet)
 
     with fleets(topology=TOPOLOGY) as fleet, pytest.raises(FleetError, match=report):
         provoke(fleet)

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness import ApiError, ConflictError, Fault, FleetError, InputError, State, UnreachableError
+from harness import ApiError, ConflictError, Fault, InputError, State, UnreachableError
 from harness.kube.resources import CONFIG_MAP
 
 from .objects import Copier, config_map, wait_copied
@@ -225,7 +225,7 @@ def test_occurrence_and_times_count_only_matches(cluster, inject):
 
 
 def test_a_fault_that_never_fired_fails_the_test(fleet):
-    with pytest.raises(FleetError, match="never fired"), fleet.inject("hold", resource="secrets"):
+    with fleet.expect_problem("never fired"), fleet.inject("hold", resource="secrets"):
         pass
 
 

@@ -5,7 +5,7 @@ import pytest
 from harness import FleetError, Key, Trigger, Violation, jobs, set_condition
 from harness.history.invariants import BUILT_IN
 
-from .objects import config_map
+from .objects import config_map, judge
 
 
 class Once:
@@ -171,7 +171,7 @@ def test_a_faulty_reconciler_trips_the_invariant(fleets, breach):
         # Nothing will ever settle these two, so there is no use in the usual patience.
         fleet._rig.waiter._timeout = 0.3
         with pytest.raises(FleetError) as verdict:
-            fleet._verify()
+            judge(fleet)
 
     headline, *proof = str(verdict.value).splitlines()
     assert headline.startswith(f"invariant {breach.__name__} is broken: ")
@@ -191,8 +191,8 @@ def test_a_user_can_add_an_invariant_and_opt_out_of_it(fleets):
         with pytest.raises(
             FleetError, match=r"no_config_maps is broken: .*\n.*manager: ADDED ConfigMap default/a by test"
         ):
-            fleet._verify()
+            judge(fleet)
 
     with fleets(topology="bare", invariants=[no_config_maps], skip_invariants=["no_config_maps"]) as fleet:
         fleet.manager.create(config_map("a"))
-        fleet._verify()
+        judge(fleet)

@@ -146,7 +146,7 @@ def test_an_unexpected_exception_ends_the_wait_with_its_traceback(fleet):
     fleet.manager.start(Faulty)
     fleet.manager.create(config_map("a"))
 
-    with pytest.raises(FleetError) as caught:
+    with fleet.expect_problem("no such field"), pytest.raises(FleetError) as caught:
         wait_copied(fleet.manager, "a", "never")
     assert "faulty@manager raised KeyError while reconciling ConfigMap default/a" in str(caught.value)
     assert 'return {}["no such field"]' in str(caught.value)

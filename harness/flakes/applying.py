@@ -12,13 +12,15 @@ from harness.links.records import TEST_CLIENT, WRITE_VERBS, Request
 
 _LONGEST_RESTART = 60.0
 _LONGEST_WRITE = 5.0
+_PINNED_REMEDY = "It is one of the pinned plan: hunt again, or take it out of the plan."
 
 
-def apply_plan(fleet: Fleet, faults: Sequence[Fault]) -> list[ActiveFault]:
-    """They end with the test's body, as its own faults do, but need not fire."""
-    if any(fault.action == "crash" for fault in faults):
+def apply_plan(fleet: Fleet, tried: Sequence[Fault], pinned: Sequence[Fault]) -> list[ActiveFault]:
+    """They end with the test's body, as its own faults do. Those that a hunt only tries need not fire."""
+    if any(fault.action == "crash" for fault in (*tried, *pinned)):
         fleet._rig.switchboard.interceptors.append(_Restarts(fleet))
-    active = [ActiveFault(fleet._rig, fault, must_fire=False) for fault in faults]
+    active = [ActiveFault(fleet._rig, fault, remedy=None) for fault in tried]
+    active += [ActiveFault(fleet._rig, fault, remedy=_PINNED_REMEDY) for fault in pinned]
     fleet._faults += active
     return active
 

@@ -171,4 +171,4 @@ class _Surroundings:
         self.rig.watchman.before_request(self.name, client, cluster, method, url)
 
     def fail(self, doing: str, error: BaseException) -> None:
-        self.rig.alarm.sound_for(self.name, doing, error)
+        self.rig.problems.report_exception(self.name, doing, error)

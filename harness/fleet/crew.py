@@ -108,7 +108,7 @@ class Crew:
                 if restart and not self._closing:
                     controller.start()
             except Exception as error:
-                self._rig.alarm.sound_for(client, "restarting after a crash", error)
+                self._rig.problems.report_exception(client, "restarting after a crash", error)
 
         if not self._closing:
             self._crashes.append(

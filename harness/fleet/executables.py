@@ -14,6 +14,7 @@ from harness.fleet.controllers import Controller
 from harness.fleet.rig import Rig
 from harness.kube.objects import Obj
 from harness.planes.process import Process, obituary, wait_until
+from harness.verdict import Rank
 
 # controller-runtime recovers from a panic in a reconcile, and the race detector does not end the process.
 _TROUBLE = re.compile(r"^panic: |^fatal error: |Observed a panic|WARNING: DATA RACE", re.MULTILINE)
@@ -86,7 +87,8 @@ class ExecutableController(Controller):
             wait_until(self._is_ready, f"{self._label} to be ready", [process], timeout=self._plan.ready_timeout)
         except InfrastructureError as error:
             self._halt()
-            raise FleetError(f"{error}\nIts whole log: {self._log}") from None
+            self._rig.problems.report(Rank.CONTROLLER, text := f"{error}\nIts whole log: {self._log}")
+            raise FleetError(text) from None
         self._ready = True
 
     def _halt(self) -> None:
@@ -104,9 +106,11 @@ class ExecutableController(Controller):
             self._log_start += len(text.encode())
             start = text.rfind("\n", 0, trouble.start()) + 1
             excerpt = text[start : start + _TROUBLE_SHOWN]
-            self._rig.alarm.sound(f"{self._label} reported trouble:\n{excerpt}\nIts whole log: {self._log}")
+            self._rig.problems.report(
+                Rank.CONTROLLER, f"{self._label} reported trouble:\n{excerpt}\nIts whole log: {self._log}"
+            )
         elif self._ready and self._process and (death := obituary(self._process)):
-            self._rig.alarm.sound(f"{death}\nIts whole log: {self._log}")
+            self._rig.problems.report(Rank.CONTROLLER, f"{death}\nIts whole log: {self._log}")
 
     def _is_ready(self) -> bool:
         plan = self._plan
@@ -121,7 +125,7 @@ class ExecutableController(Controller):
     def _watch(self, process: Process) -> None:
         process.wait()
         if self._process is process and self._ready:
-            self._rig.alarm.sound(f"{obituary(process)}\nIts whole log: {self._log}")
+            self._rig.problems.report(Rank.CONTROLLER, f"{obituary(process)}\nIts whole log: {self._log}")
 
     def _log_from(self, offset: int) -> str:
         return self._log.read_bytes()[offset:].decode(errors="replace")

@@ -5,19 +5,23 @@ from functools import partial
 from types import TracebackType
 from typing import Any, Self
 
-from harness.errors import FleetError
+from harness.errors import UnavailableError
 from harness.fleet.rig import Rig
 from harness.links.faults import Fault
 from harness.links.injection import Injection
+from harness.verdict import Rank
+
+_REMEDY = "Check its selectors against fleet.history.requests(), or call wait_hit() before it ends."
 
 
 class ActiveFault:
     """In force from its creation until `end()`, the end of its `with` block, or the end of the test."""
 
-    def __init__(self, rig: Rig, fault: Fault, *, must_fire: bool = True) -> None:
+    def __init__(self, rig: Rig, fault: Fault, *, remedy: str | None = _REMEDY) -> None:
+        """`remedy` is said if it never fires. With None, it need not."""
         self.fault = fault = _with_plurals(rig, fault)
         self._rig = rig
-        self._must_fire = must_fire
+        self._remedy = remedy
         rig.catch_up()
         rig.history.note("fault", f"injected: {fault}")
         self._injection = rig.lab.loop.call(self._inject)
@@ -45,29 +49,30 @@ class ActiveFault:
     def end(self) -> None:
         """Undo the fault, and release what it holds. A fault that never fired fails the test."""
         __tracebackhide__ = True
-        self._undo()
-        must_fire, self._must_fire = self._must_fire, False
-        if must_fire and not self.hits:
-            raise FleetError(
-                f"the fault `{self.fault}` never fired, so the test did not test it. "
-                "Check its selectors against fleet.history.requests(), or call wait_hit() before it ends."
-            )
+        self._conclude()
+        self._rig.check()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, _: object, error: BaseException | None, __: TracebackType | None) -> None:
         __tracebackhide__ = True
-        self._must_fire &= error is None
-        self.end()
+        if error is None:
+            self.end()
+        else:
+            # A skip is no Exception, nor is Ctrl-C. If the test goes on after all, its end will judge this fault.
+            self._conclude(judged=isinstance(error, Exception) and not isinstance(error, UnavailableError))
+
+    def _conclude(self, *, judged: bool = True) -> None:
+        self._rig.lab.loop.run(self._rig.board.end(self._injection))
+        if judged and self._remedy and not self.hits:
+            text = f"the fault `{self.fault}` never fired, so the test did not test it. {self._remedy}"
+            self._rig.problems.report(Rank.FAULT, text)
 
     def _inject(self) -> Injection:
         after, objects = self.fault.after, self._rig.history.objects().items()
         already = after is not None and any(after.holds_for(slot.cluster, obj, False) for slot, obj in objects)
         return self._rig.board.inject(self.fault, triggered=already)
-
-    def _undo(self) -> None:
-        self._rig.lab.loop.run(self._rig.board.end(self._injection))
 
 
 class LinkHandle:

@@ -1,20 +1,23 @@
 """A manager and its workers: what the `fleet` fixture gives."""
 
+import re
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
+from harness.errors import InfrastructureError
 from harness.fleet.cluster import Cluster
 from harness.fleet.crew import Crew
+from harness.fleet.expecting import expecting
 from harness.fleet.faults import ActiveFault, LinkHandle
+from harness.fleet.invariants import Invariants
 from harness.fleet.job import Job, require_controller_manager
 from harness.fleet.rig import Rig
 from harness.fleet.submission import Manifest, Submitter, objects_in
 from harness.fleet.systems import describe, require_kind
 from harness.fleet.topology import ClusterSpec
 from harness.fleet.validation import validated
-from harness.fleet.verdict import check_invariants
 from harness.fleet.wiring import wiring
 from harness.history.history import History
 from harness.jobs.registry import Kinds
@@ -38,6 +41,7 @@ class Fleet:
         self._rig = rig
         self._known = known
         self._crew = Crew(rig)
+        self._invariants = Invariants(rig, self._crew, known)
         self._faults: list[ActiveFault] = []
         self.clusters = [Cluster(rig, self._crew, name) for name in rig.planes]
         self.manager, *self.workers = self.clusters
@@ -103,6 +107,16 @@ class Fleet:
         self._faults.append(ActiveFault(self._rig, validated(Fault, fields | settings, "the fault", Path.cwd())))
         return self._faults[-1]
 
+    def expect_problem(
+        self, match: str | re.Pattern[str], *, timeout: float | None = None
+    ) -> AbstractContextManager[None]:
+        """A `with` block in which a finding must come whose text `match`, a regular expression, is found in.
+
+        That finding then does not fail the test. A wait that it interrupts ends the block. At the block's end it is
+        waited for, and the test fails if none comes.
+        """
+        return expecting(self._rig, self._crew, self._invariants, re.compile(match), timeout)
+
     def require(self, *features: str) -> None:
         """Skip the test, with the reason, unless the run has `controller-manager`, or the named job kinds."""
         for feature in features:
@@ -155,14 +169,14 @@ class Fleet:
 
         self.eventually(all_active, what="the queues and the workers' connections to be Active")
 
-    def _verify(self) -> None:
-        """What must hold once the test's own body has passed."""
+    def _conclude(self, outcome: Literal["passed", "failed", "been skipped"], *, settle: bool) -> None:
+        """Report what can be judged only once the test's body has ended. `settle` is for one that may yet pass."""
         __tracebackhide__ = True
-        self.history.note("step", "the test's body has passed")
+        rig = self._rig
+        self.history.note("step", f"the test's body has {outcome}")
         for fault in self._faults:
-            fault.end()
+            fault._conclude(judged=outcome != "been skipped")
         self._crew.settle()
-        self._rig.alarm.check()
-        everyone_runs = all(controller.running for controller in self._crew.members.values())
-        check_invariants(self._rig, self._known, can_settle=everyone_runs)
-        self._rig.alarm.check()
+        if not rig.look_at_planes():
+            with suppress(InfrastructureError):  # It has been reported.
+                self._invariants.check(settle=settle and not rig.problems.standing())

@@ -9,7 +9,6 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from harness.errors import InfrastructureError
-from harness.fleet.alarm import Alarm
 from harness.fleet.lab import Lab
 from harness.fleet.last_seen import last_seen
 from harness.fleet.systems import System
@@ -25,12 +24,15 @@ from harness.links.link import Link
 from harness.links.records import TEST_CLIENT
 from harness.links.switchboard import Switchboard
 from harness.operators.stage import Stage
+from harness.verdict import Problem, Problems, Rank
 
 
 class Rig:
     """Nothing runs on it until a `Fleet` is started on it."""
 
-    def __init__(self, lab: Lab, topology: Topology, systems: dict[str, System], *, test: str, evidence: Path) -> None:
+    def __init__(
+        self, lab: Lab, topology: Topology, systems: dict[str, System], problems: Problems, *, test: str, evidence: Path
+    ) -> None:
         self.lab = lab
         self.topology = topology
         self.systems = systems
@@ -40,8 +42,7 @@ class Rig:
         self.watchman = Watchman()
         self.stage = Stage()
         self.history = History(self.catch_up)
-        self.alarm = Alarm(self.history)
-        self.alarm.probes.append(self._check_planes)
+        self.problems = problems
         self.retrying: list[Callable[[], list[str]]] = []
         """Each gives the errors on which some controller is backing off."""
         self.on_crash: Callable[[str, bool], None] = lambda client, restart: None
@@ -74,12 +75,13 @@ class Rig:
             """Runs newest first, so controllers stop before links are revoked."""
         self.waiter = Waiter(
             self.history,
-            self.alarm,
+            self.check,
             self.board.stalled,
             timeout=lab.settings.timeout,
             catch_up=self.catch_up,
             last_seen=lambda: last_seen(self),
         )
+        problems.on_report = self._note
 
     @property
     def closed(self) -> bool:
@@ -89,9 +91,25 @@ class Rig:
         try:
             for feed in self.feeds.values():
                 feed.catch_up()
-        except InfrastructureError:
-            self._check_planes()
-            raise
+        except InfrastructureError as error:
+            text = self.look_at_planes() or str(error)
+            self.problems.report(Rank.INFRASTRUCTURE, text)
+            raise InfrastructureError(text) from None
+
+    def check(self) -> None:
+        """Raise what has been found since the last call."""
+        __tracebackhide__ = True
+        self.look_at_planes()
+        self.problems.raise_new()
+
+    def look_at_planes(self) -> str | None:
+        """Report a control plane's death, and give that report."""
+        for name, plane in () if self._closed else self.planes.items():
+            if death := plane.death():
+                text = f"infrastructure failure, which says nothing about the system under test: {name}'s {death}"
+                self.problems.report(Rank.INFRASTRUCTURE, text, key=f"the death of {name}")
+                return text
+        return None
 
     def kubeconfig(self, client: str, cluster: str) -> Path:
         """A file for the client's link to the cluster."""
@@ -106,22 +124,18 @@ class Rig:
             return self._kubeconfigs[link]
 
     def close(self) -> None:
-        self.alarm.probes.clear()
         try:
             self.teardown.close()
         finally:
-            self._closed = True
+            self._closed, self.problems.on_report = True, None
 
     def _record(self, change: Change) -> None:
         self.history.record(change)
         self.board.observe(change.cluster, change.object, change.deleted)
 
-    def _check_planes(self) -> None:
-        for name, plane in self.planes.items():
-            if death := plane.death():
-                raise InfrastructureError(
-                    f"infrastructure failure, which says nothing about the system under test: {name}'s {death}"
-                )
+    def _note(self, problem: Problem) -> None:
+        """This also wakes the waits."""
+        self.history.note("failure", problem.text, client=problem.client, cluster=problem.client.partition("@")[2])
 
     def _revoke_links(self) -> None:
         def retire(link: Link) -> None:

@@ -10,7 +10,6 @@ from typing import TypeVar
 import tenacity
 
 from harness.errors import HarnessError, WaitTimeoutError
-from harness.fleet.alarm import Alarm
 from harness.history.history import History
 from harness.kube.errors import NotFoundError
 from harness.links.stopwatch import Stopwatch
@@ -28,7 +27,7 @@ class Waiter:
     def __init__(
         self,
         history: History,
-        alarm: Alarm,
+        raise_findings: Callable[[], None],
         stalled: Stopwatch,
         *,
         timeout: float,
@@ -36,7 +35,7 @@ class Waiter:
         last_seen: Callable[[], str],
     ) -> None:
         self._history = history
-        self._alarm = alarm
+        self._raise_findings = raise_findings
         self._stalled = stalled
         self._timeout = timeout
         self._catch_up = catch_up
@@ -51,6 +50,14 @@ class Waiter:
             headline = f"timed out after {timeout:g} s waiting for {what or source_of(check)}"
             raise WaitTimeoutError(f"{headline}\n{last}\n{self._last_seen()}") from None
 
+    def until(self, is_so: Callable[[], bool], timeout: float | None = None) -> None:
+        """For reaching a verdict, so a finding does not end it."""
+        timeout = self._timeout if timeout is None else timeout
+        try:
+            self._retrying(timeout, tenacity.retry_if_exception_type(_NotYet), is_so, heeds_findings=False)
+        except _NotYet as last:
+            raise WaitTimeoutError(str(last)) from None
+
     def consistently(self, check: Callable[[], object], what: str | None, seconds: float) -> None:
         __tracebackhide__ = True
         try:
@@ -61,7 +68,9 @@ class Waiter:
             headline = f"expected this to hold for {seconds:g} s: {what or source_of(check)}"
             raise AssertionError(f"{headline}\n{last}\n{self._last_seen()}") from None
 
-    def _retrying(self, seconds: float, retry: tenacity.retry_base, check: Callable[[], _T]) -> _T:
+    def _retrying(
+        self, seconds: float, retry: tenacity.retry_base, check: Callable[[], _T], *, heeds_findings: bool = True
+    ) -> _T:
         __tracebackhide__ = True
         self._catch_up()
         deadline, seen = self._clock() + seconds, 0
@@ -70,7 +79,8 @@ class Waiter:
             __tracebackhide__ = True
             nonlocal seen
             seen = self._history.news_count
-            self._alarm.check()
+            if heeds_findings:
+                self._raise_findings()
             return _passing(check)
 
         retrying = tenacity.Retrying(

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 
 import pytest
 
+from harness.verdict import Problems
+
 if TYPE_CHECKING:
     from harness.flakes.trial import Trial
     from harness.fleet.fleet import Fleet
@@ -17,8 +19,10 @@ Extension = Callable[[pytest.Item, "Rig"], AbstractContextManager[object]]
 EXTENSIONS = pytest.StashKey[list[Extension]]()
 RIG = pytest.StashKey["Rig"]()
 FLEET: "pytest.StashKey[Fleet]" = pytest.StashKey()
-FAILED = pytest.StashKey[bool]()
-"""On an item, from its first failed phase on."""
+HAD_FLEET = pytest.StashKey[bool]()
+"""On an item, from the moment that it asks for a fleet."""
+PROBLEMS = pytest.StashKey[Problems]()
+"""On every item, new for each attempt at it. What is reported there fails the test."""
 WHEN_READY = pytest.StashKey[list[Callable[["Fleet"], object]]]()
 """On an item, for extensions to add to: called once the fleet is ready, just before the test gets it."""
 TRIAL: "pytest.StashKey[Trial]" = pytest.StashKey()

@@ -1,16 +1,17 @@
-"""The `fleet` fixture, and the verdict that follows a test's body."""
+"""The `fleet` fixture."""
 
 import hashlib
-from collections.abc import Generator, Iterator
-from contextlib import ExitStack, contextmanager, nullcontext
+from collections.abc import Iterator
+from contextlib import ExitStack, nullcontext
 from typing import TYPE_CHECKING
 
 import pytest
 
-from harness.errors import HarnessError, InfrastructureError, UnavailableError
+from harness.errors import HarnessError, UnavailableError
 from harness.plugin.evidence import evidence_folder
-from harness.plugin.extensions import EXTENSIONS, FAILED, FLEET, RIG, TRIAL, WHEN_READY
+from harness.plugin.extensions import EXTENSIONS, FLEET, HAD_FLEET, PROBLEMS, RIG, TRIAL, WHEN_READY
 from harness.plugin.options import SETTINGS
+from harness.plugin.verdict import reported_plainly
 
 if TYPE_CHECKING:
     from harness.fleet.fleet import Fleet
@@ -30,6 +31,7 @@ def fleet(request: pytest.FixtureRequest) -> Iterator["Fleet"]:
     from harness.plugin.resolution import resolver
 
     item, config = request.node, request.config
+    item.stash[HAD_FLEET] = True
     with reported_plainly(), batch_scheduling(), ExitStack() as extensions:
         resolved, lab = resolver(config).of(item), lab_of(config)
         item.user_properties += [
@@ -40,7 +42,9 @@ def fleet(request: pytest.FixtureRequest) -> Iterator["Fleet"]:
         trial = item.stash.get(TRIAL, None)
         evidence = (trial and trial.evidence) or evidence_folder(lab.settings.artifacts, item.nodeid)
         item.stash[WHEN_READY] = []
-        rig = item.stash[RIG] = Rig(lab, resolved.topology, resolved.systems, test=item.nodeid, evidence=evidence)
+        rig = item.stash[RIG] = Rig(
+            lab, resolved.topology, resolved.systems, item.stash[PROBLEMS], test=item.nodeid, evidence=evidence
+        )
         try:
             for extension in config.stash.get(EXTENSIONS, []):
                 extensions.enter_context(extension(item, rig))
@@ -55,8 +59,6 @@ def fleet(request: pytest.FixtureRequest) -> Iterator["Fleet"]:
             for key in (RIG, FLEET, WHEN_READY):
                 if key in item.stash:
                     del item.stash[key]
-        if not item.stash.get(FAILED, False):
-            rig.alarm.check()
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
@@ -70,32 +72,6 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
             return  # The fixture skips the test.
         except HarnessError as error:
             raise pytest.Collector.CollectError(str(error)) from None
-
-
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_call(item: pytest.Item) -> Generator[None, object, object]:
-    """What the fleet finds wrong is a failure of the test, and not an error of its teardown."""
-    __tracebackhide__ = True
-    try:
-        result = yield
-    except UnavailableError as reason:
-        raise pytest.skip.Exception(str(reason), _use_item_location=True) from None
-    except Exception as error:
-        if RIG in item.stash:
-            _add_likely_cause(item, error)
-        raise
-    if FLEET in item.stash:
-        with reported_plainly():
-            item.stash[FLEET]._verify()
-    return result
-
-
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-    report = yield
-    if report.failed or hasattr(report, "wasxfail"):
-        item.stash[FAILED] = True
-    return report
 
 
 def lab_of(config: pytest.Config) -> "Lab":
@@ -117,24 +93,3 @@ def seed_for(item: pytest.Item) -> int:
 
 def seed_of(run_seed: int, test: str) -> int:
     return int.from_bytes(hashlib.sha256(f"{run_seed} {test}".encode()).digest()[:4])
-
-
-def _add_likely_cause(item: pytest.Item, error: Exception) -> None:
-    try:
-        item.stash[RIG].alarm.check()
-    except InfrastructureError as death:
-        if not isinstance(error, InfrastructureError):
-            raise death from None
-    except HarnessError as cause:
-        error.add_note(f"\nMeanwhile, and probably the cause:\n{cause}")
-
-
-@contextmanager
-def reported_plainly() -> Iterator[None]:
-    """These messages are complete, and the harness's own frames would only bury them."""
-    try:
-        yield
-    except UnavailableError as reason:
-        raise pytest.skip.Exception(str(reason), _use_item_location=True) from None
-    except HarnessError as error:
-        raise pytest.fail.Exception(str(error), pytrace=False) from None

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 import pytest
 
 from harness.errors import HarnessError
-from harness.plugin.fixtures import reported_plainly
 from harness.plugin.options import Option, declare, given
+from harness.plugin.verdict import reported_plainly
 
 if TYPE_CHECKING:
     from harness.jobs.kind import JobKind

@@ -3,6 +3,7 @@
 import traceback
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager, nullcontext
+from functools import partial
 from types import ModuleType
 from typing import TYPE_CHECKING
 
@@ -11,6 +12,7 @@ import pytest
 from harness.leaks.findings import Findings
 from harness.plugin import options, order_record
 from harness.plugin.extensions import add_extension
+from harness.verdict import Rank
 
 if TYPE_CHECKING:
     from harness.fleet.rig import Rig
@@ -114,7 +116,7 @@ class Leaks:
         detective, findings = self._detective or self._begin(item, compares=False), self._findings
         rig.watchman, rig.lab.watchman = detective, detective.patrol
         detective.belongings.rig = rig
-        findings.sound = None if self._warns else rig.alarm.sound
+        findings.sound = None if self._warns else partial(rig.problems.report, Rank.LEAK)
         try:
             yield
         finally:

@@ -17,6 +17,7 @@ from harness.links.records import TEST_CLIENT
 from harness.plugin.fixtures import lab_of
 from harness.plugin.options import SETTINGS
 from harness.plugin.resolution import resolver
+from harness.verdict import Problems
 
 _CHECK_INTERVAL = 1.0
 
@@ -40,7 +41,9 @@ def _serve(config: pytest.Config) -> None:
     print(f"Starting {', '.join(resolved.systems)}", file=sys.stderr)
     lab = lab_of(config)
     evidence = lab.workspace.new_folder("up")
-    with closing(Rig(lab, resolved.topology, resolved.systems, test="mkharness up", evidence=evidence)) as rig:
+    with closing(
+        Rig(lab, resolved.topology, resolved.systems, Problems(), test="mkharness up", evidence=evidence)
+    ) as rig:
         Fleet(rig, resolver(config).kinds, config.stash[SETTINGS].seed)._start()
         connections = {name: rig.switchboard.link(TEST_CLIENT, name).connection for name in rig.planes}
         (path := evidence / "kubeconfig").touch(mode=0o600)
@@ -50,7 +53,7 @@ def _serve(config: pytest.Config) -> None:
             rig.history.wait_for_news(rig.history.news_count, _CHECK_INTERVAL)
             # A controller's failure is worth exploring. The death of a control plane ends the fleet.
             try:
-                rig.alarm.check()
+                rig.check()
             except FleetError as failure:
                 print(failure, file=sys.stderr)
 

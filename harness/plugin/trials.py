@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, cast
 import pytest
 from _pytest.runner import runtestprotocol
 
-from harness.errors import FleetError, InputError
+from harness.errors import InputError
 from harness.plugin.bundles import BUNDLE_PROPERTY, RECORDER, address_of
 from harness.plugin.evidence import claim_evidence_folder
-from harness.plugin.extensions import FAILED, TRIAL, WHEN_READY
+from harness.plugin.extensions import TRIAL, WHEN_READY
 from harness.plugin.fixtures import seed_for
 from harness.plugin.options import SETTINGS
 
@@ -49,7 +49,7 @@ def perturbing(item: pytest.Item, rig: "Rig") -> Iterator[None]:
         recorder.manifest.plan = planned
 
     def begin(fleet: "Fleet") -> None:
-        active.extend(apply_plan(fleet, [*planned, *pinned]))
+        active.extend(apply_plan(fleet, planned, pinned))
         if trial and trial.order:
             _follow_order(rig, trial.order, recorder.manifest.divergence if recorder else [], ending)
 
@@ -58,8 +58,6 @@ def perturbing(item: pytest.Item, rig: "Rig") -> Iterator[None]:
         yield
     if recorder:
         recorder.manifest.plan_hits = [each.hits for each in active[: len(planned)]]
-    if pinned and not item.stash.get(FAILED, False) and not any(each.hits for each in active[len(planned) :]):
-        raise FleetError("no fault of the pinned plan fired, so the test did not test it; hunt again, or unpin it")
 
 
 def _follow_order(rig: "Rig", bundle: Path, divergence: list[str], ending: ExitStack) -> None:
