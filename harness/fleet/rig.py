@@ -16,8 +16,10 @@ from harness.fleet.topology import Topology
 from harness.fleet.waiting import Waiter
 from harness.fleet.watchman import Watchman
 from harness.history.changes import Change
+from harness.history.credentials import CredentialListener
 from harness.history.feed import Feed
 from harness.history.history import History
+from harness.history.scrubbing import Scrubber
 from harness.kube.connection import kubeconfig
 from harness.links.board import FaultBoard
 from harness.links.link import Link
@@ -43,6 +45,7 @@ class Rig:
         self.stage = Stage()
         self.history = History(self.catch_up)
         self.problems = problems
+        self.scrubber = Scrubber(public=[*systems, topology.namespace])
         self.retrying: list[Callable[[], list[str]]] = []
         """Each gives the errors on which some controller is backing off."""
         self.on_crash: Callable[[str, bool], None] = lambda client, restart: None
@@ -66,9 +69,10 @@ class Rig:
                 crash=lambda client, restart: self.on_crash(client, restart),
                 touch=lambda cluster, ending: self.planes[cluster].etcd.touch(ending),
             )
-            self.switchboard.interceptors.append(self.board)
+            credentials = CredentialListener(self.scrubber)
+            self.switchboard.interceptors += [self.board, credentials]
             for name, plane in self.planes.items():
-                self.feeds[name] = Feed(name, plane, lab.loop, self._record)
+                self.feeds[name] = Feed(name, plane, lab.loop, self._record, credentials.learn_secret)
                 stack.callback(self.feeds[name].close)
             stack.callback(self._revoke_links)
             self.teardown = stack.pop_all()

@@ -24,7 +24,15 @@ _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 
 class Feed:
-    def __init__(self, cluster: str, plane: Plane, loop: LoopThread, record: Callable[[Change], None]) -> None:
+    def __init__(
+        self,
+        cluster: str,
+        plane: Plane,
+        loop: LoopThread,
+        record: Callable[[Change], None],
+        on_secret: Callable[[Obj], None],
+    ) -> None:
+        self._on_secret = on_secret
         self._cluster = cluster
         self._plane = plane
         self._loop = loop
@@ -87,7 +95,7 @@ class Feed:
     def _take(self, event: Obj) -> None:
         stored, deleted = event["kv"], event.get("type") == "DELETE"
         revision, previous = int(stored["mod_revision"]), self._before(stored)
-        obj = self._last_by_key[stored["key"]] = previous if deleted else _decode(stored)
+        obj = self._last_by_key[stored["key"]] = previous if deleted else _decode(stored, self._on_secret)
         waiting = []
         if obj and obj["metadata"].get("name"):
             type = "DELETED" if deleted else "MODIFIED" if previous else "ADDED"
@@ -107,10 +115,10 @@ class Feed:
         if stored.get("create_revision") == stored["mod_revision"]:
             return None
         key, revision = stored["key"], int(stored["mod_revision"])
-        return self._last_by_key.get(key) or _decode(self._plane.etcd.as_of(key, revision - 1))
+        return self._last_by_key.get(key) or _decode(self._plane.etcd.as_of(key, revision - 1), self._on_secret)
 
 
-def _decode(stored: Obj | None) -> Obj | None:
+def _decode(stored: Obj | None, on_secret: Callable[[Obj], None]) -> Obj | None:
     if not stored:
         return None
     obj: Obj = orjson.loads(base64.b64decode(stored["value"]))
@@ -119,6 +127,7 @@ def _decode(stored: Obj | None) -> Obj | None:
     metadata["resourceVersion"] = stored["mod_revision"]
     # Dropped here, so that nothing made from a history can ever hold a Secret's data.
     if obj["kind"] == "Secret":
+        on_secret(obj)
         obj["data"] = dict.fromkeys(obj.get("data", {}), "(withheld)")
         metadata.get("annotations", {}).pop(_LAST_APPLIED, None)
     return obj

@@ -20,6 +20,12 @@ class WatchEnded(Exception):
 class Interceptor:
     """Each hook runs on the loop thread. It may wait, or raise `ConnectionResetError` to reset the client."""
 
+    def link_opened(self, token: str) -> None:
+        """No client has this token yet."""
+
+    def overhear(self, request: Request, content: bytes) -> None:
+        """The body of a request as it arrives, and then that of its answer."""
+
     async def before_request(self, request: Request) -> None:
         """The apiserver has not seen the request. May raise `InjectedAnswer`."""
 

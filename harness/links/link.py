@@ -68,6 +68,8 @@ class Link:
         request = parse_request(self.client, self.cluster, head.method.decode(), head.target.decode("latin-1"))
         if request.verb == "create" and not request.name:
             request.name = identify_object(body).name
+        for interceptor in self._interceptors:
+            interceptor.overhear(request, body)
         try:
             for interceptor in self._interceptors:
                 await interceptor.before_request(request)
@@ -100,6 +102,8 @@ class Link:
         try:
             answer, content = await self._upstream.exchange(head, body)
             request.code = answer.status
+            for interceptor in self._interceptors:
+                interceptor.overhear(request, content)
             if (request.is_write or (request.verb == "get" and request.resource)) and answer.status < 300:
                 identity = identify_object(content)
                 request.name, request.revision = request.name or identity.name, identity.revision

@@ -69,6 +69,8 @@ class Switchboard:
             sent_writes=self._sent_writes,
         )
         self.links.append(link)
+        for interceptor in self.interceptors:
+            interceptor.link_opened(link.connection.token)
         await link.listener.listen()
         return link
 
