@@ -89,7 +89,7 @@ class PythonController(Controller):
     def __init__(self, rig: Rig, name: str, cluster: str, factory: Factory, *, built_in: bool = False) -> None:
         super().__init__(rig, name, [cluster])
         self._factory = factory
-        self._surroundings = _Surroundings(rig, f"{name}@{cluster}", defers_watches=built_in)
+        self._surroundings = _Surroundings(rig, f"{name}@{cluster}", built_in=built_in)
         self._instance: Instance | None = None
         self._server: WebhookServer | None = None
         rig.retrying.append(self._retrying)
@@ -140,7 +140,7 @@ class PythonController(Controller):
 class _Surroundings:
     rig: Rig
     name: str
-    defers_watches: bool
+    built_in: bool
     """The built-in controllers watch dozens of kinds, of which a test uses few. Users' watches open at once."""
 
     @property
@@ -162,7 +162,7 @@ class _Surroundings:
 
     def defer_watch(self, cluster: str, resource: Resource, start: Callable[[int], None]) -> bool:
         feed = self.rig.feeds.get(cluster)
-        return self.defers_watches and feed is not None and feed.on_first_object(resource, start)
+        return self.built_in and feed is not None and feed.on_first_object(resource, start)
 
     def acting(self) -> AbstractContextManager[object]:
         return self.rig.watchman.acting(self.name)

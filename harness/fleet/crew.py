@@ -11,6 +11,8 @@ from harness.fleet.reconciler_spec import ReconcilerSpec
 from harness.fleet.rig import Rig
 from harness.fleet.topology import OPERATORS_NAME, SYSTEM_NAME, Topology
 from harness.kube.kueue import ALL_AT_ONCE
+from harness.kube.objects import Obj, dig
+from harness.kube.resources import Resource
 from harness.operators import stand_in_operators
 from harness.planes.pool import in_parallel
 from harness.reference import reference_controllers
@@ -31,11 +33,29 @@ class Crew:
         self._closing = False
         rig.on_crash = self._crash
 
-    def start(self) -> None:
-        topology = self._rig.topology
+    def start(self, *, with_own: bool) -> None:
         built_in = [each for cluster in self._rig.planes for each in self._built_in(cluster)]
-        own = [each for spec in topology.reconcilers for each in self._own(spec, topology.clusters_for(spec))]
-        self._bring_up([*built_in, *own], self._rig.planes)
+        self._bring_up([*built_in, *(self._of_topology() if with_own else ())], self._rig.planes)
+
+    def start_own(self) -> None:
+        """Start the topology's reconcilers, if `start` left them out."""
+        self._bring_up(self._of_topology(), self._rig.planes)
+
+    def has_webhook_for(self, resource: Resource, cluster: str) -> bool:
+        """Whether one of the topology's reconcilers has a webhook there whose rules name the resource."""
+        webhooks: list[Obj] = []
+        for spec in self._rig.topology.reconcilers:
+            controller = self.members.get((spec.name, cluster))
+            if isinstance(controller, PythonController):
+                webhooks += [*controller._webhooks(mutating=True), *controller._webhooks(mutating=False)]
+            elif isinstance(controller, ExecutableController):
+                webhooks += [each for obj in controller._plan.objects[cluster] for each in obj["webhooks"]]
+        return any(
+            {resource.group, "*"} & {*dig(rule, "apiGroups", ())}
+            and {resource.plural, "*", "*/*", f"{resource.plural}/*"} & {*dig(rule, "resources", ())}
+            for webhook in webhooks
+            for rule in dig(webhook, "rules", ())
+        )
 
     def add(self, spec: ReconcilerSpec, cluster: str) -> Controller:
         if (spec.name, cluster) in self.members:
@@ -61,6 +81,10 @@ class Crew:
         if rig.topology.operators:
             operators = partial(stand_in_operators, kinds=system.kinds, stage=rig.stage)
             yield PythonController(rig, OPERATORS_NAME, cluster, operators, built_in=True)
+
+    def _of_topology(self) -> list[Controller]:
+        topology = self._rig.topology
+        return [each for spec in topology.reconcilers for each in self._own(spec, topology.clusters_for(spec))]
 
     def _own(self, spec: ReconcilerSpec, clusters: list[str]) -> list[Controller]:
         rig = self._rig

@@ -11,6 +11,7 @@ from harness.fleet.cluster import Cluster
 from harness.fleet.crew import Crew
 from harness.fleet.expecting import expecting
 from harness.fleet.faults import ActiveFault, LinkHandle
+from harness.fleet.initial_objects import start_among
 from harness.fleet.invariants import Invariants
 from harness.fleet.job import Job, require_controller_manager
 from harness.fleet.rig import Rig
@@ -23,7 +24,7 @@ from harness.history.history import History
 from harness.jobs.registry import Kinds
 from harness.kube import kueue
 from harness.kube.conditions import is_true
-from harness.kube.manifests import manifest_files
+from harness.kube.manifests import read_manifests
 from harness.kube.objects import Obj, name_of, namespace_of
 from harness.links.faults import Fault
 from harness.operators.stage import Stall
@@ -134,10 +135,17 @@ class Fleet:
 
     def _start(self) -> None:
         __tracebackhide__ = True
-        self._crew.start()
-        wired = [obj for made in in_parallel(self._wire, self._rig.topology.clusters) for obj in made]
-        for path in manifest_files(self._rig.topology.objects):
-            self.apply(path)
+        topology = self._rig.topology
+        objects = [(str(path), obj, each) for path, obj in read_manifests(topology.objects) for each in self.clusters]
+        objects_first = bool(objects and topology.reconcilers)
+        self._crew.start(with_own=not objects_first)
+        wired = [obj for made in in_parallel(self._wire, topology.clusters) for obj in made]
+        if objects_first:
+            own = [("the fleet's wiring", obj, cluster) for cluster, obj in wired]
+            start_among(objects, own, self._rig, self._crew, self._submitter)
+        else:
+            for each in objects:
+                self._submitter.apply(*each)
         self._wait_active(wired)
         self.history.note("step", "the fleet is ready, and the test begins")
 

@@ -177,6 +177,8 @@ class Job:
 
 def require_controller_manager(rig: Rig) -> None:
     if rig.lab.binaries.controller_manager is None:
+        source = "--fleet-image" if rig.lab.settings.image else "KUBEBUILDER_ASSETS"
         raise UnavailableError(
-            "needs the garbage collector or TTL controller, and KUBEBUILDER_ASSETS has no kube-controller-manager"
+            f"needs the garbage collector or TTL controller, and {source} has no kube-controller-manager; "
+            f"add that program, or leave {source} unset to use the pinned ones"
         )

@@ -28,7 +28,7 @@ def configuration(released: Obj, kinds: Kinds, settings: Settings, topology: Top
     config["integrations"] = {"frameworks": [kind.kueue_framework for kind in kinds]}
     if settings.kueue_config:
         written = read_mapping(settings.kueue_config)
-        config = merged(config, kueue_config_in(written) or written)
+        config = merged(config, kueue_config_in(written, settings.kueue_config) or written)
     multikueue = {
         "workerLostTimeout": _duration(topology.worker_lost_timeout),
         "gcInterval": _duration(topology.gc_interval),

@@ -64,7 +64,7 @@ class Lab:
         return self._upstreams[plane]
 
     def release(self, planes: Sequence[Plane], *, unsafe: Sequence[Plane] = ()) -> None:
-        """`unsafe` planes may yet be written to, so no rewind of them could be trusted."""
+        """`unsafe` planes may yet be written to, or have issued a token, so no rewind of them could be trusted."""
         for plane in unsafe:
             self.pool.discard(plane)
         self.pool.release([plane for plane in planes if plane not in unsafe])
@@ -86,9 +86,9 @@ class Lab:
             namespace = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": SYSTEM_NAMESPACE}}
             crds = [system.crds[name] for name in sorted(system.crds)]
             if system.binary:
-                self._blueprints[key] = Blueprint.of([namespace, *crds], self.webhook_pki[1])
+                self._blueprints[key] = Blueprint.of([namespace, *crds, *system.policies], self.webhook_pki[1])
             else:
-                self._blueprints[key] = Blueprint.of([namespace, *map(without_conversion, crds)])
+                self._blueprints[key] = Blueprint.of([namespace, *map(without_conversion, crds), *system.policies])
         return self._blueprints[key]
 
     def _forget(self, planes: list[Plane]) -> None:

@@ -11,6 +11,7 @@ from pathlib import Path
 from harness.errors import InfrastructureError
 from harness.fleet.lab import Lab
 from harness.fleet.last_seen import last_seen
+from harness.fleet.needs_kueue import refuse_unread_settings
 from harness.fleet.systems import System
 from harness.fleet.topology import Topology
 from harness.fleet.waiting import Waiter
@@ -35,6 +36,7 @@ class Rig:
     def __init__(
         self, lab: Lab, topology: Topology, systems: dict[str, System], problems: Problems, *, test: str, evidence: Path
     ) -> None:
+        refuse_unread_settings(lab.settings, topology, systems, test)
         self.lab = lab
         self.topology = topology
         self.systems = systems
@@ -151,4 +153,6 @@ class Rig:
         self._unsafe = self.switchboard.close(retire)
 
     def _release_planes(self) -> None:
+        # The apiserver remembers for 10 s that a token was valid, though its ServiceAccount has gone.
+        self._unsafe |= {each.cluster for each in self.history.sent_writes if each.subresource == "token"}
         self.lab.release(list(self.planes.values()), unsafe=[self.planes[name] for name in self._unsafe])

@@ -13,21 +13,30 @@ from harness.jobs.kind import JobKind, MissingDependencyError
 from harness.jobs.registry import Kinds
 from harness.kube import kueue
 from harness.kube.errors import ApiError
-from harness.kube.manifests import read_objects
-from harness.kube.objects import Obj, clone, dig, ensure, namespace_of
+from harness.kube.manifests import objects_of, read_manifests
+from harness.kube.objects import Obj, clone, dig, ensure, name_of, namespace_of
 
 Manifest = Obj | Iterable[Obj] | str | PathLike[str]
+_SERVED = (
+    "uid",
+    "resourceVersion",
+    "generation",
+    "creationTimestamp",
+    "deletionTimestamp",
+    "deletionGracePeriodSeconds",
+    "managedFields",
+    "selfLink",
+)
 
 
 def objects_in(manifest: Manifest) -> tuple[str, list[Obj]]:
     """What to call the manifest in messages, and a copy of its objects."""
     if isinstance(manifest, str | PathLike):
-        return str(manifest), read_objects(Path(manifest))
-    given = [manifest] if isinstance(manifest, dict) else list(manifest)
-    objects = [item for each in given for item in (each["items"] if dig(each, "kind") == "List" else [each])]
-    if not all(dig(each, "apiVersion") and dig(each, "kind") for each in objects):
-        raise InputError("the manifest", "every object must be a dict with `apiVersion` and `kind`")
-    return "the manifest", clone(objects)
+        return str(manifest), [obj for _, obj in read_manifests([Path(manifest)])]
+    source = "the manifest"
+    if not (objects := objects_of(source, [manifest] if isinstance(manifest, dict) else manifest)):
+        raise InputError(source, "holds no Kubernetes object; add one")
+    return source, clone(objects)
 
 
 class Submitter:
@@ -39,10 +48,17 @@ class Submitter:
 
     def apply_everywhere(self, source: str, objects: Iterable[Obj]) -> None:
         for obj in objects:
-            if not dig(obj, "metadata.name"):
-                raise InputError(source, f"a {obj['kind']} has no name; add one", field="metadata.name")
             for cluster in self._clusters:
-                cluster.apply(_as_new(obj))
+                self.apply(source, obj, cluster)
+
+    def apply(self, source: str, obj: Obj, cluster: Cluster) -> Obj:
+        if not dig(obj, "metadata.name"):
+            raise InputError(source, f"a {obj['kind']} has no name; add one", field="metadata.name")
+        try:
+            return cluster.apply(_as_new(obj, self._known))
+        except ApiError as error:
+            error.add_note(f"{cluster.name} refused the {obj['kind']} {name_of(obj)} in {source}.")
+            raise
 
     def submit(self, manifest: Manifest, queue: str | None) -> Job:
         __tracebackhide__ = True
@@ -58,7 +74,7 @@ class Submitter:
         needed = [each for each in kind.prerequisites(job) if each not in self._provided]
         self._provided += needed
         self.apply_everywhere(source, [*needed, *(obj for obj in objects if obj is not job)])
-        job = _as_new(job)
+        job = _as_new(job, self._known)
         job["metadata"].setdefault("namespace", self._rig.topology.namespace)
         if queue:
             ensure(job, "metadata.labels")[kueue.QUEUE_LABEL] = queue
@@ -102,8 +118,16 @@ def _resolves(kind: JobKind, job: Obj, cluster: Cluster) -> bool:
     return True
 
 
-def _as_new(obj: Obj) -> Obj:
-    """Drop what `kubectl get -o yaml` adds, so that an exported object can be created again."""
-    served = ("uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink")
-    metadata = {name: value for name, value in obj["metadata"].items() if name not in served and value is not None}
-    return {**obj, "metadata": metadata}
+def _as_new(obj: Obj, known: Kinds) -> Obj:
+    """Drop what ties an object from `kubectl get -o yaml` to the cluster it was on, so that it can be created again."""
+    obj = clone(obj)
+    metadata = obj["metadata"]
+    dropped = [*_SERVED, *(["ownerReferences"] if metadata.get("uid") else [])]
+    obj["metadata"] = {name: value for name, value in metadata.items() if name not in dropped and value is not None}
+    if kind := known.of(obj):
+        kind.drop_generated(obj)
+        if metadata.get("uid") and dig(obj, "metadata.labels", {}).pop(kueue.ORIGIN_LABEL, None):
+            # It was a worker's copy, and the Workload that it names is not here.
+            for place in ("metadata.labels", "metadata.annotations"):
+                dig(obj, place, {}).pop(kueue.PREBUILT_WORKLOAD, None)
+    return obj

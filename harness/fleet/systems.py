@@ -1,12 +1,13 @@
 """What is under test on each cluster of a topology: the reference controllers, or a Kueue binary."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import orjson
 
 from harness.errors import InputError, UnavailableError
-from harness.fleet.installs import Install, read_install
+from harness.fleet.installs import KUEUE_WEBHOOKS, Install, read_install
 from harness.fleet.kueue_config import configuration, preflight
 from harness.fleet.settings import Settings
 from harness.fleet.topology import ClusterSpec, Topology
@@ -28,7 +29,6 @@ _KUEUE_RESOURCES = (
     kueue.MULTIKUEUE_CLUSTER,
     kueue.MULTIKUEUE_CONFIG,
 )
-_KUEUE_WEBHOOKS = ("kueue-mutating-webhook-configuration", "kueue-validating-webhook-configuration")
 _CORE_KINDS = ("RayJob", "TrainJob", "JobSet", "Job")
 
 
@@ -38,6 +38,10 @@ class System:
 
     crd_sources: tuple[Path, ...]
     crds: dict[str, Obj]
+    policies: tuple[Obj, ...] = ()
+    """Admission policies and their bindings."""
+    passed_over: Mapping[str, int] = field(default_factory=dict)
+    """How many objects of each kind in `crd_sources` are not put in force."""
     kinds: Kinds
     unavailable: dict[str, str] = field(default_factory=dict)
     """Why each known kind that is not in `kinds` cannot be tested."""
@@ -80,32 +84,63 @@ class Systems:
         listed = [kind for kind in self.kinds if topology.kinds is None or kind.name in topology.kinds]
         children = {resource for kind in listed for resource in kind.needs}
         wanted = [kind for kind in self.kinds if kind in listed or kind.resource in children]
-        unavailable = {kind.name: "the topology's `kinds` leaves it out" for kind in self.kinds if kind not in wanted}
+        left_out = "the topology's `kinds` leaves it out; add it there"
+        unavailable = {kind.name: left_out for kind in self.kinds if kind not in wanted}
         runs = topology.system != "none"
         if binary is None or not runs:
             sources = (clusters_folder() / "crds", *manifests, *topology.crds)
-            crds = compact_crds(self.kinds) | self._install(sources).crds
-            return System(crd_sources=sources, crds=crds, kinds=Kinds(wanted), unavailable=unavailable, runs=runs)
+            install = self._install(sources)
+            self._check_admission(install, topology)
+            return System(
+                crd_sources=sources,
+                crds=compact_crds(self.kinds) | install.crds,
+                policies=tuple(install.policies.values()),
+                passed_over=install.passed_over(has_kueue=False),
+                kinds=Kinds(wanted),
+                unavailable=unavailable,
+                runs=runs,
+            )
         sources = (*manifests, *topology.crds)
         install = self._install(sources)
         _check_install(install, [kind for kind in wanted if kind.name in (topology.kinds or _CORE_KINDS)])
+        self._check_admission(install, topology)
         for kind in wanted:
             if kind.kueue_framework is None:
-                unavailable[kind.name] = "Kueue's MultiKueue cannot dispatch it"
+                unavailable[kind.name] = "Kueue's MultiKueue cannot dispatch it; only the reference controllers can"
             elif missing := _missing_crds(install, [kind.resource, *kind.needs]):
-                unavailable[kind.name] = f"--fleet-manifests has no CRD {missing}"
+                unavailable[kind.name] = f"--fleet-manifests has no CRD {missing}; add its operator's CRDs there"
         kinds = Kinds(kind for kind in wanted if kind.name not in unavailable)
         config = configuration(install.kueue_config, kinds, self._settings, topology)
         return System(
             crd_sources=sources,
             crds=install.crds,
+            policies=tuple(install.policies.values()),
+            passed_over=install.passed_over(has_kueue=True),
             kinds=kinds,
             unavailable=unavailable,
             binary=binary,
             version=self._version(binary, config, topology),
             config=config,
-            webhook_configurations=tuple(install.webhook_configurations[name] for name in _KUEUE_WEBHOOKS),
+            webhook_configurations=tuple(install.webhook_configurations[key] for key in KUEUE_WEBHOOKS),
         )
+
+    def _check_admission(self, install: Install, topology: Topology) -> None:
+        """Every webhook needs a program that answers it, and every policy must be among what the planes boot with."""
+        answered = set(KUEUE_WEBHOOKS)
+        for spec in (each for each in topology.reconcilers if each.webhooks):
+            own = self._install(spec.webhooks)
+            if not own.webhook_configurations:
+                problem = "holds no webhook configuration; give the files that do, or remove the field"
+                raise InputError(f"the reconciler {spec.name}", problem, field="webhooks")
+            if key := next((each for each in own.policies if each not in install.policies), None):
+                raise own.error(key, "would not be in force; list this file under the topology's `crds` too")
+            answered |= own.webhook_configurations.keys()
+        if key := next((each for each in install.webhook_configurations if each not in answered), None):
+            raise install.error(
+                key,
+                "is not Kueue's, so no program here would answer it; take it out of the file, or run its program as "
+                "one of the topology's `reconcilers`, with this file as its `webhooks`",
+            )
 
     def _install(self, sources: tuple[Path, ...]) -> Install:
         if sources not in self._installs:
@@ -121,7 +156,8 @@ class Systems:
             except InputError as refusal:
                 # The harness wrote that field, so the user has nothing to correct.
                 if topology.incremental_step and 'unknown field "multiKueue.incrementalDispatcher' in str(refusal):
-                    raise UnavailableError(f"{binary.name} is too old for `incremental_step`") from None
+                    too_old = f"{binary.name} is too old for `incremental_step`; give a newer Kueue"
+                    raise UnavailableError(too_old) from None
                 raise
         return self._versions[key]
 
@@ -138,9 +174,9 @@ def _check_install(install: Install, required: list[JobKind]) -> None:
     option = "--fleet-manifests"
     if missing := _missing_crds(install, list(_KUEUE_RESOURCES)):
         raise InputError(option, f"there is no CRD {missing}; add the install manifest of the binary's Kueue release")
-    for name in _KUEUE_WEBHOOKS:
-        if name not in install.webhook_configurations:
-            raise InputError(option, f"there is no {name}; add Kueue's whole install manifest, not just its CRDs")
+    for key in KUEUE_WEBHOOKS:
+        if key not in install.webhook_configurations:
+            raise InputError(option, f"there is no {key.name}; add Kueue's whole install manifest, not just its CRDs")
     for kind in required:
         if kind.kueue_framework and (missing := _missing_crds(install, [kind.resource, *kind.needs])):
             raise InputError(

@@ -1,6 +1,7 @@
 """Which clusters a test gets, and what runs on them."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -11,7 +12,7 @@ from harness.fleet.reconciler_spec import ReconcilerSpec
 from harness.fleet.schema import ExistingPath, Importable, Name, Quota, Seconds, Section
 from harness.fleet.validation import validated
 from harness.kube import kueue
-from harness.kube.manifests import read_mapping
+from harness.kube.manifests import read_own_format
 from harness.locations import clusters_folder
 
 FORMAT_VERSION = 1
@@ -19,6 +20,15 @@ MOST_WORKERS = 20
 SYSTEM_NAME = "kueue"
 """The controller name of the system under test, whether it is Kueue or the reference."""
 OPERATORS_NAME = "operators"
+_FOR_THE_SYSTEM = (
+    "queue",
+    "worker_lost_timeout",
+    "gc_interval",
+    "dispatcher",
+    "incremental_step",
+    "kueue_config",
+    "feature_gates",
+)
 
 
 class ClusterSpec(Section):
@@ -115,11 +125,29 @@ class Topology(Section):
 def load_topology(reference: str | Path, overrides: Mapping[str, Any], *, folders: list[Path], source: str) -> Topology:
     """A file by name or path, under a marker's overrides. `folders` are searched in order, for `source`."""
     path = _find(reference, folders, source)
-    base = validated(Topology, read_mapping(path), path, path.parent)
+    base = validated(Topology, read_own_format(path), path, path.parent)
+    if base.system == "none" == overrides.get("system", "none"):
+        _refuse_system_settings(base, base.model_fields_set - overrides.keys(), path)
     if not overrides:
         return base
     from_file = {name: getattr(base, name) for name in base.model_fields_set}
-    return validated(Topology, {**from_file, **overrides}, source, folders[0])
+    topology = validated(Topology, {**from_file, **overrides}, source, folders[0])
+    # A marker that turns off the system of a file means to do without that file's settings for it.
+    if topology.system == "none":
+        _refuse_system_settings(topology, overrides.keys(), source)
+    return topology
+
+
+def _refuse_system_settings(topology: Topology, written: Collection[str], source: str | Path) -> None:
+    default = Topology()
+    fields = [name for name in _FOR_THE_SYSTEM if getattr(topology, name) != getattr(default, name)]
+    places = {"manager": topology.manager} | {f"workers[{index}]": each for index, each in enumerate(topology.workers)}
+    fields += [
+        f"{place}.{name}" for place, each in places.items() for name in ("quota", "kueue_binary") if getattr(each, name)
+    ]
+    if unread := [each for each in fields if re.split(r"[.\[]", each)[0] in written]:
+        problem = "is for Kueue, which `system: none` does not run; remove it, or use `system: multikueue`"
+        raise InputError(source, problem, field=unread[0])
 
 
 def _find(reference: str | Path, folders: list[Path], source: str) -> Path:

@@ -12,6 +12,7 @@ JOB = Resource("batch/v1", "Job", "jobs")
 COMPLETION_INDEX_LABEL = "batch.kubernetes.io/job-completion-index"
 # The apiserver derives these from the Job's own name and UID, so a copy must not carry them.
 _GENERATED_LABELS = ("job-name", "controller-uid", "batch.kubernetes.io/controller-uid")
+_NAME_LABEL = "batch.kubernetes.io/job-name"
 
 
 def job(name: str, *, pods: int = 1, requests: Requests | None = None, spec: Obj | None = None) -> Obj:
@@ -51,6 +52,14 @@ class BatchJob(JobKind):
 
     def is_running(self, job: Obj) -> bool:
         return self.is_active(job) and dig(job, "status.ready", 0) >= parallel_pods(job["spec"])
+
+    def drop_generated(self, job: Obj) -> None:
+        selected = dig(job, "spec.selector.matchLabels", {})
+        if not dig(job, "spec.manualSelector") and any(label in selected for label in _GENERATED_LABELS):
+            del job["spec"]["selector"]
+            for holder in (job, dig(job, "spec.template", {})):
+                _drop_generated_labels(holder)
+                dig(holder, "metadata.labels", {}).pop(_NAME_LABEL, None)
 
     def unlock_templates(self, job: Obj) -> None:
         dig(job, "status", {}).pop("startTime", None)

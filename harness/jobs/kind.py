@@ -136,6 +136,10 @@ class JobKind(ABC):
         """What a builder's job needs on every cluster, which `fleet.submit` then provides."""
         return []
 
+    def drop_generated(self, job: Obj) -> None:
+        """Remove what a cluster derived from an exported job's identity, and would refuse in a new one."""
+        return
+
     # Queueing
 
     def is_queueable(self, job: Obj) -> bool:

@@ -11,7 +11,7 @@ from harness.jobs.defaults import LIMIT_RANGE, RUNTIME_CLASS, with_defaults
 from harness.jobs.kind import Component, JobKind, MissingDependencyError
 from harness.jobs.registry import Kinds
 from harness.jobs.usage import Amounts, format_amounts, total
-from harness.kube.manifests import manifest_files, read_documents
+from harness.kube.manifests import items_of, manifest_files, read_documents
 from harness.kube.objects import Obj, dig
 from harness.kube.resources import Resource, group_of
 
@@ -119,8 +119,8 @@ def _objects(path: Path, documents: list[Any], kinds: Kinds) -> Iterator[Obj]:
             yield from _objects(path, document, kinds)
         elif not isinstance(kind, str):
             continue
-        elif kind.endswith("List") and isinstance(document.get("items"), list):
-            yield from _objects(path, document["items"], kinds)
+        elif (items := items_of(document)) is not None:
+            yield from _objects(path, items, kinds)
         elif isinstance(document.get("apiVersion"), str):
             yield document
         elif meant := next((each for each in kinds if each.resource.kind == kind), None):

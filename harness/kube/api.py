@@ -37,6 +37,7 @@ class Api:
         catalog: Catalog | None = None,
         namespace: str = "default",
         guard: Guard | None = None,
+        strict: bool = True,
     ) -> None:
         self.namespace = namespace
         self._connection = connection
@@ -44,6 +45,8 @@ class Api:
         self._channels = Channels(dialer(connection, REQUEST_TIMEOUT))
         self._catalog = catalog or Catalog()
         self._guard = guard
+        # As kubectl asks: an unknown field is refused, and not dropped.
+        self._validation = {"fieldValidation": "Strict"} if strict else {}
         self._closed = False
 
     @cached_property
@@ -94,7 +97,9 @@ class Api:
         resource = self.resource(kind)
         style = "merge" if isinstance(patch, dict) else "json"
         path = resource.path(namespace or self.namespace, name, subresource)
-        patched = self.call("PATCH", path, patch, content_type=f"application/{style}-patch+json")
+        patched = self.call(
+            "PATCH", path, patch, query=self._validation, content_type=f"application/{style}-patch+json"
+        )
         return self._written(resource, patched)
 
     def delete(self, kind: Kind, name: str, namespace: str | None = None, *, uid: str | None = None) -> None:
@@ -206,6 +211,7 @@ class Api:
         resource = self.resource(obj["kind"], obj["apiVersion"])
         namespace = dig(obj, "metadata.namespace") or self.namespace
         path = resource.path(namespace, name_of(obj) if named else "", subresource)
+        options["query"] = self._validation | options.get("query", {})
         return self._written(resource, self.call(method, path, obj, **options))
 
     def _written(self, resource: Resource, obj: Obj) -> Obj:

@@ -28,7 +28,7 @@ class Blueprint:
 
     digest: str
     objects: tuple[Obj, ...] = field(compare=False, repr=False)
-    """CRDs and Namespaces."""
+    """CRDs, Namespaces and admission policies."""
     conversion: Certificate | None = None
     """Who answers conversion webhooks, on the plane's `webhook_port`."""
 

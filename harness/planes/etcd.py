@@ -11,7 +11,7 @@ import orjson
 from harness.errors import InfrastructureError
 from harness.kube.channel import Channels
 from harness.kube.errors import UnreachableError
-from harness.kube.objects import Obj
+from harness.kube.objects import Obj, uid_of
 from harness.planes.arguments import ETCD_SOCKET
 from harness.planes.sockets import connect
 
@@ -59,6 +59,10 @@ class Etcd:
     def as_of(self, encoded_key: str, revision: int) -> Obj | None:
         """What a key held then. Both are in the form of a watch's events."""
         return next(iter(self._call("range", {"key": encoded_key, "revision": revision}).get("kvs", [])), None)
+
+    def uid_at(self, key: str) -> str | None:
+        stored = self.as_of(_encode(key), 0)
+        return uid_of(orjson.loads(_decode(stored["value"]))) if stored else None
 
     def values(self) -> dict[str, str]:
         # One at a time: the gateway's answers are limited to 4 MiB, and upstream's CRDs add up to more.

@@ -2,7 +2,20 @@
 
 import pytest
 
-from harness.plugin import fixtures, flakes, kinds, leaks, options, ordering, parallel, reporting, results, verdict
+from harness.plugin import (
+    fixtures,
+    flakes,
+    kinds,
+    kueue,
+    leaks,
+    options,
+    ordering,
+    parallel,
+    reporting,
+    results,
+    skips,
+    verdict,
+)
 
 # Extensions nest in this order, so a bundle is written after the leak detectors have had their say.
 _FEATURES = (kinds, parallel, flakes, leaks, results)
@@ -19,7 +32,7 @@ def pytest_configure(config: pytest.Config) -> None:
         "markers", "fleet(topology=, workers=, worker_lost_timeout=, ...): choose the `fleet` fixture's clusters"
     )
     options.read_settings(config)
-    for part in (fixtures, verdict, ordering, reporting.Reporting(config)):
+    for part in (fixtures, kueue, verdict, ordering, reporting.Reporting(config), skips.Skips()):
         config.pluginmanager.register(part)
     for feature in _FEATURES:
         feature.register(config)

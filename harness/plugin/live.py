@@ -9,6 +9,7 @@ import pytest
 
 from harness.errors import FleetError
 from harness.fleet.fleet import Fleet
+from harness.fleet.needs_kueue import unread_options
 from harness.fleet.rig import Rig
 from harness.fleet.systems import describe
 from harness.kube.connection import kubeconfig
@@ -38,6 +39,9 @@ class Live:
 
 def _serve(config: pytest.Config) -> None:
     resolved = resolver(config).default()
+    settings = config.stash[SETTINGS]
+    if resolved.topology.system == "none" and (settings.kueue_binary or unread_options(settings)):
+        raise pytest.UsageError("this topology has `system: none`, and runs no Kueue; leave out the --kueue options")
     print(f"Starting {', '.join(resolved.systems)}", file=sys.stderr)
     lab = lab_of(config)
     evidence = lab.workspace.new_folder("up")

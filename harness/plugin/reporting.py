@@ -44,8 +44,19 @@ class Reporting:
         for (system, kubernetes), count in self._tested.most_common():
             tests = "1 test" if count == 1 else f"{count} tests"
             terminalreporter.line(f"{tests}: {system}, on Kubernetes {kubernetes}")
+        if passed_over := self._passed_over():
+            terminalreporter.line(f"In the manifests, but not put in force: {passed_over}.")
         if any("reference" in str(system) for system, _ in self._tested):
             terminalreporter.line(_REFERENCE_CAVEAT)
         terminalreporter.line(
             f"Operators were stand-ins, and no pod ran. --fleet-seed={self._config.stash[SETTINGS].seed}"
         )
+
+    def _passed_over(self) -> str:
+        from harness.plugin.resolution import resolver
+
+        if not self._config.stash[SETTINGS].manifests:
+            return ""
+        systems = resolver(self._config).default().systems.values()
+        kinds = {kind: count for system in systems for kind, count in system.passed_over.items()}
+        return ", ".join(f"{count} {kind}" for kind, count in sorted(kinds.items()))

@@ -22,6 +22,7 @@ class Client(Api):
             catalog=surroundings.catalog(cluster),
             namespace=surroundings.namespace,
             guard=lambda method, url: surroundings.before_request(self, cluster, method, url),
+            strict=not surroundings.built_in,
         )
         self.cluster = cluster
         self.cache = Cache(self, cluster, surroundings)

@@ -17,6 +17,10 @@ class Surroundings(Protocol):
         """The instance's name, such as `kueue@manager`."""
 
     @property
+    def built_in(self) -> bool:
+        """Like the controllers that they stand for, built-in ones may write fields that an older CRD lacks."""
+
+    @property
     def cluster_names(self) -> Sequence[str]: ...
 
     @property

@@ -54,7 +54,15 @@ def create_job(fleet, cluster, job):
     fleet.eventually(accepted, what=f"{job['metadata']['name']} to be accepted")
 
 
-@pytest.mark.fleet(operators=False, feature_gates={"ElasticJobsViaWorkloadSlices": True})
+@pytest.fixture
+def elastic_jobs(request, fleet_has_kueue):
+    """Kueue refuses an autoscaling RayJob without this gate. The reference has no gates."""
+    if fleet_has_kueue:
+        request.applymarker(pytest.mark.fleet(feature_gates={"ElasticJobsViaWorkloadSlices": True}))
+
+
+@pytest.mark.usefixtures("elastic_jobs")
+@pytest.mark.fleet(operators=False)
 def test_generated_jobs_are_admitted_with_the_pod_sets_and_totals_that_we_predict(fleet, known_bug):
     cluster = fleet.workers[0]
     drawn = generate(JOBS_ON_KUEUE if fleet.kueue_version else JOBS_ON_REFERENCE, SEED)
