@@ -43,7 +43,9 @@ def is_available(fleet, kind):
 def create_job(fleet, cluster, job):
     def accepted():
         try:
-            return cluster.create(job)
+            # Not `create`, which is strict: Kubeflow's CRDs drop pod-level resources, and that is predicted too.
+            path = cluster.resource(job["kind"], job["apiVersion"]).path(job["metadata"]["namespace"])
+            return cluster.call("POST", path, job)
         except ApiError as error:
             # Kueue's webhook looks a runtime up in its cache, which may not have it yet.
             if "runtime" in error.message and "not found" in error.message:
