@@ -45,6 +45,8 @@ def test_files_as_people_save_them_read_like_clean_ones(path, saved):
         pytest.param("kind: A\nkind: B\n", "line 2: .*'kind' appears twice", id="repeated key"),
         pytest.param('{"a": 1, "a": 2}', "'a' appears twice", id="repeated key in JSON"),
         pytest.param("on: 1\nyes: 2\n", "line 2: .*'true' appears twice", id="keys that read alike"),
+        pytest.param("a:\n\tb: 1\n", "line 2: .*indent with spaces", id="tab"),
+        pytest.param("a:\xa01\nb: 2\n", "line 2: .*no-break space", id="no-break space"),
         pytest.param("a: .inf\n", "line 1: .*JSON has no number .inf", id="infinity"),
         pytest.param("~: 1\n", "line 1: .*a key must be text", id="null key"),
         pytest.param("a: !!set {b}\n", "line 1: .*means nothing to Kubernetes", id="set"),

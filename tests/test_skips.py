@@ -85,3 +85,11 @@ def test_an_option_for_kueue_is_an_error_without_one(folder, options):
 
     assert run.exit_code != 0, run.output
     assert "is for a real Kueue, and none is given; pass --kueue-binary" in run.output
+
+
+def test_a_kueue_that_no_test_would_run_is_an_error(folder):
+    (folder / "test_it.py").write_text("def test_it(fleet): pass")
+    run = run_pytest(folder, "--fleet-topology=bare", "--kueue-binary=test_it.py")
+
+    assert run.exit_code == pytest.ExitCode.USAGE_ERROR, run.output
+    assert "the topology bare: has `system: none`, so no Kueue would run" in run.output

@@ -1,6 +1,7 @@
 """Reading the YAML and JSON that users write. This is the only place that does."""
 
 import json
+import re
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,11 @@ MAX_DEPTH = 100
 MAX_VALUES = 2_000_000
 _SUFFIXES = (".yaml", ".yml", ".json")
 _NOT_TEXT = "is not text; save it as UTF-8"
+_HARD_TO_SEE = (
+    ("(?m)^ *\t", "indent with spaces, not tabs"),
+    ("\N{NO-BREAK SPACE}", "replace the no-break space there with a plain one"),
+    ("(?m)^```", "remove the Markdown fence"),
+)
 
 
 class _Loader(yaml.CSafeLoader):
@@ -150,8 +156,11 @@ def _documents(source: str | Path, text: str, from_yaml: Callable[[str], Iterabl
         _check_limits(source, rest)
         return [document for document in (*documents, *from_yaml(rest)) if document is not None]
     except yaml.MarkedYAMLError as error:
-        line = f"line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InputError(source, f"invalid YAML: {error.problem}", field=line) from None
+        number = error.problem_mark.line + 1 if error.problem_mark else 0
+        near = "\n".join(text.split("\n", number)[:number][-2:])
+        hints = "".join(f"; {hint}" for pattern, hint in _HARD_TO_SEE if re.search(pattern, near))
+        line = f"line {number}" if number else ""
+        raise InputError(source, f"invalid YAML: {error.problem}{hints}", field=line) from None
     except yaml.YAMLError:
         raise InputError(source, _NOT_TEXT) from None
     except ValueError as error:

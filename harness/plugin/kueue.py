@@ -20,11 +20,12 @@ def fleet_has_kueue(request: pytest.FixtureRequest) -> bool:
 def pytest_collection_modifyitems(session: pytest.Session, config: pytest.Config, items: list[pytest.Item]) -> None:
     """Only now is it known whether some test's topology brings a Kueue for the options. None is deselected yet."""
     settings = config.stash[SETTINGS]
-    if not settings.kueue_config and not settings.kueue_feature_gates:
+    if not (settings.kueue_binary or settings.kueue_config or settings.kueue_feature_gates):
         return
     from harness.fleet.needs_kueue import unread_options
+    from harness.plugin.resolution import resolver
 
-    if not (error := unread_options(settings)):
+    if not (error := unread_options(settings, resolver(config).default().topology)):
         return
     for item in items:
         with suppress(HarnessError):  # The test itself reports it.

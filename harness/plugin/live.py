@@ -9,7 +9,7 @@ import pytest
 
 from harness.errors import FleetError
 from harness.fleet.fleet import Fleet
-from harness.fleet.needs_kueue import unread_options
+from harness.fleet.needs_kueue import has_kueue, unread_options
 from harness.fleet.rig import Rig
 from harness.fleet.systems import describe
 from harness.kube.connection import kubeconfig
@@ -39,9 +39,8 @@ class Live:
 
 def _serve(config: pytest.Config) -> None:
     resolved = resolver(config).default()
-    settings = config.stash[SETTINGS]
-    if resolved.topology.system == "none" and (settings.kueue_binary or unread_options(settings)):
-        raise pytest.UsageError("this topology has `system: none`, and runs no Kueue; leave out the --kueue options")
+    if not has_kueue(resolved.systems) and (error := unread_options(config.stash[SETTINGS], resolved.topology)):
+        raise error
     print(f"Starting {', '.join(resolved.systems)}", file=sys.stderr)
     lab = lab_of(config)
     evidence = lab.workspace.new_folder("up")
