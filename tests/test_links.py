@@ -11,7 +11,7 @@ from harness import ApiError, RequestError, jobs
 from harness.kube.api import Api
 from harness.kube.connection import Connection
 from harness.kube.resources import CONFIG_MAP, Resource
-from harness.links.encodings import Framer, identify_event, identify_object
+from harness.links.encodings import Framer, identify_event, identify_object, written_uids
 from harness.links.records import parse_request
 
 from .objects import config_map
@@ -156,6 +156,8 @@ def test_an_unreadable_body_never_raises(noise):
     for body in (noise, b"k8s\x00" + noise):
         assert isinstance(identify_object(body).name, str)
         assert isinstance(identify_event(body, True)[0], str)
+        assert not written_uids(body)
+    assert written_uids(b"\x1f\x8b" + noise) is None
 
 
 @bare

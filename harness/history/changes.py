@@ -6,6 +6,7 @@ from typing import NamedTuple
 from harness.kube.conditions import describe_conditions
 from harness.kube.objects import Key, Obj, dig, is_terminating, key_of, name_of, namespace_of
 from harness.kube.resources import group_of
+from harness.links.records import Request
 
 _TELLING_FIELDS = (
     "spec.suspend",
@@ -56,6 +57,12 @@ class Change:
     @property
     def slot(self) -> Slot:
         return slot_of(self.cluster, self.object)
+
+    def is_served_at(self, request: Request) -> bool:
+        """Whether the request is about this kind of object, on whichever cluster."""
+        kind = self.object["kind"].lower()
+        plurals = (kind, f"{kind}s", f"{kind}es", f"{kind[:-1]}ies")
+        return request.resource in plurals and request.group == group_of(self.object["apiVersion"])
 
     def __str__(self) -> str:
         state = "" if self.deleted else f": {summary(self.object)}".rstrip(": ")

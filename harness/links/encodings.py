@@ -1,10 +1,14 @@
 """Just enough of Kubernetes' two wire encodings to tell which object a message is about."""
 
+import gzip
+import zlib
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import orjson
 
 _PROTOBUF_MAGIC = b"k8s\x00"
+_GZIP_MAGIC = b"\x1f\x8b"
 _LENGTH_DELIMITED = 2
 
 
@@ -22,6 +26,21 @@ def identify_object(body: bytes) -> Identity:
         return _identify_json(orjson.loads(body))
     except (ValueError, LookupError, AttributeError, TypeError):
         return Identity()
+
+
+def written_uids(answer: bytes) -> tuple[str, ...] | None:
+    """The objects in the answer to a write: one, a Status about one, or a list. None if it cannot be read."""
+    try:
+        body = gzip.decompress(answer) if answer.startswith(_GZIP_MAGIC) else answer
+        if body.startswith(_PROTOBUF_MAGIC):
+            return _protobuf_uids(body)
+        obj = orjson.loads(body)
+        if obj["kind"] == "Status":
+            return (str(obj["details"]["uid"]),)
+        items = [obj] if "uid" in obj["metadata"] else obj["items"] or []
+        return tuple(str(each["metadata"]["uid"]) for each in items)
+    except (ValueError, LookupError, AttributeError, TypeError, OSError, EOFError, zlib.error):
+        return None
 
 
 def identify_event(frame: bytes, protobuf: bool) -> tuple[str, Identity]:
@@ -72,16 +91,29 @@ def _identify_protobuf(body: bytes) -> Identity:
     return Identity(metadata.get(3, b"").decode(), metadata.get(1, b"").decode(), int(metadata.get(6) or 0))
 
 
+def _protobuf_uids(body: bytes) -> tuple[str, ...] | None:
+    # Status{details: 5} > StatusDetails{uid: 6}; list{items: 2}; object{metadata: 1} > ObjectMeta{uid: 5}
+    envelope = _fields(body[len(_PROTOBUF_MAGIC) :])
+    kind, raw = _fields(envelope[1])[2], envelope[2]
+    if kind == b"Status":
+        return (uid.decode(),) if (uid := _fields(_fields(raw)[5])[6]) else None
+    items = [value for number, value in _each_field(raw) if number == 2] if kind.endswith(b"List") else [raw]
+    return tuple(_fields(_fields(each)[1])[5].decode() for each in items)
+
+
 def _fields(message: bytes) -> dict[int, bytes]:
-    """A message's length-delimited fields by number. Kubernetes' other fields are all varints."""
-    fields, position = {}, 0
+    return dict(_each_field(message))
+
+
+def _each_field(message: bytes) -> Iterator[tuple[int, bytes]]:
+    """A message's length-delimited fields, with their numbers. Kubernetes' other fields are all varints."""
+    position = 0
     while position < len(message):
         tag, position = _varint(message, position)
         value, position = _varint(message, position)
         if tag & 7 == _LENGTH_DELIMITED:
-            fields[tag >> 3] = message[position : position + value]
+            yield tag >> 3, message[position : position + value]
             position += value
-    return fields
 
 
 def _varint(message: bytes, position: int) -> tuple[int, int]:

@@ -11,7 +11,7 @@ from typing import Any
 import orjson
 
 from harness.kube.connection import Connection
-from harness.links.encodings import Framer, identify_event, identify_object
+from harness.links.encodings import Framer, identify_event, identify_object, written_uids
 from harness.links.interceptor import InjectedAnswer, Interceptor, WatchEnded
 from harness.links.listener import Listener, ServerIdentity
 from harness.links.records import Delivery, Note, Request, parse_request
@@ -107,6 +107,7 @@ class Link:
             if (request.is_write or (request.verb == "get" and request.resource)) and answer.status < 300:
                 identity = identify_object(content)
                 request.name, request.revision = request.name or identity.name, identity.revision
+                request.uids = written_uids(content) if request.is_write else None
             return answer, content
         finally:
             self._record(request)

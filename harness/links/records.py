@@ -29,6 +29,8 @@ class Request:
     """The HTTP status; 0 if there was none."""
     revision: int = 0
     """For a write or a get, the resourceVersion in the answer."""
+    uids: tuple[str, ...] | None = None
+    """For a write that succeeded, the objects that its answer names. None if there was no answer that says."""
 
     @property
     def is_write(self) -> bool:

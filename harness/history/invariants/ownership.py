@@ -4,41 +4,114 @@ from collections.abc import Iterator
 
 from harness.history.changes import Change
 from harness.history.invariant import Timeline, Violation
-from harness.history.invariants.reading import is_ours, is_workload, reachable_workers, source_of_copy
+from harness.history.invariants.losses import Losses
+from harness.history.invariants.placement import Runs
+from harness.history.invariants.reading import is_by_controller, operators_on, sent_to_multikueue, system_on
+from harness.history.lineage import Life
 from harness.kube import kueue
-from harness.kube.objects import Obj, dig, uid_of
+from harness.kube.objects import Obj, dig, is_terminating, labels_of
+from harness.kube.resources import CRD, NAMESPACE
+
+_HOLDERS = (NAMESPACE.kind, CRD.kind)
 
 
 def foreign_objects_untouched(timeline: Timeline) -> Iterator[Violation]:
-    created: dict[str, Change] = {}
-    for change in timeline.changes:
-        if change.cluster == timeline.manager or not (is_workload(change) or timeline.kinds.of(change.object)):
+    """The manager's own are what its controllers made, what was given its origin, and what those own."""
+    lineage = timeline.lineage
+    ours: set[Life] = set()
+    foreign: dict[Life, None] = {}
+    for change, life in lineage.changes:
+        if life.cluster == timeline.manager:
             continue
-        creation = created.setdefault(uid_of(change.object), change)
-        by_manager = change.writer.endswith(f"@{timeline.manager}") and change.writer != creation.writer
-        if by_manager and not is_ours(timeline, change.previous or change.object):
+        by_manager = lineage.is_managers(change.writer)
+        if change is life.first:
+            is_labelled = lineage.has_our_origin(change.previous or change.object)
+            if lineage.is_managers(life.maker) or is_labelled or (life.parent in ours and not _origin(change.object)):
+                ours.add(life)
+        if by_manager and life not in ours:
             message = f"{change.writer} touched {change.key} on {change.cluster}, which is not of its origin"
-            yield Violation(message, [creation, change])
+            yield Violation(message, [change] if change is life.first else [life.first, change])
+        elif by_manager and life.slot.kind in _HOLDERS and is_terminating(change.object):
+            for held in [each for each in foreign if _holds(life, each)]:
+                problem = f"deleted {change.key} on {change.cluster}, and with it {held.first.key}"
+                yield Violation(f"{change.writer} {problem}, which is not of its origin", [held.first, change])
+        elif not by_manager and change.previous and _origin(change.object) != _origin(change.previous):
+            if lineage.has_our_origin(change.object) and not is_by_controller(change):
+                ours.add(life)
+            elif _origin(change.object) not in (None, timeline.origin):
+                ours.discard(life)
+        if life in ours or change.deleted or not life.maker:
+            foreign.pop(life, None)
+        else:
+            foreign[life] = None
+
+
+def _origin(obj: Obj) -> str | None:
+    return labels_of(obj).get(kueue.ORIGIN_LABEL)
+
+
+def _holds(holder: Life, other: Life) -> bool:
+    """Whether the control plane deletes `other` along with `holder`, though it is not its owner."""
+    if holder.cluster != other.cluster:
+        return False
+    if holder.slot.kind == CRD.kind:
+        spec = holder.first.object["spec"]
+        return bool((spec["group"], spec["names"]["kind"]) == (other.slot.group, other.slot.kind))
+    return other.slot.namespace == holder.slot.name
 
 
 def nothing_orphaned(timeline: Timeline) -> Iterator[Violation]:
     """Copies that the test planted itself are its own to check."""
-    final = timeline.final()
-    reachable = reachable_workers(timeline, final)
-    last = {change.slot: change for change in timeline.changes}
-    dispatched = {
-        change.slot
-        for change in timeline.changes
-        if change.type == "ADDED" and change.writer.endswith(f"@{timeline.manager}")
-    }
-    for slot, copy in final.items():
-        source = source_of_copy(timeline, copy)
-        if source not in last or slot not in dispatched or slot.cluster not in reachable:
-            continue
-        if source not in final or not _wants_copy_on(final[source].object, slot.cluster):
-            message = f"{copy.key} was left on {copy.cluster}, where the manager no longer wants it"
-            yield Violation(message, [last[source], copy], may_clear=True)
+    lineage = timeline.lineage
+    copies = [each for each in lineage.lives.values() if each.original and each.cluster != timeline.manager]
+    # A controller may spread other objects for good. One that removes some such copies must remove them all.
+    tidied = {each.slot.kind for each in copies if each.last.deleted and lineage.is_managers(each.last.writer)}
+    left = [each for each in copies if not each.last.deleted and is_by_controller(each.first)]
+    left = [each for each in left if each.is_job or each.is_workload or each.slot.kind in tidied]
+    if not left:
+        return
+    lost, sent, superseded = Losses(timeline).at_the_end(), sent_to_multikueue(timeline), _superseded(timeline)
+    for copy in left:
+        reason = _why_unwanted(timeline, copy, sent) or superseded.get(copy)
+        if reason and copy.cluster not in lost:
+            message = f"{copy.last.key} was left on {copy.cluster}, where the manager no longer wants it"
+            yield Violation(message, [reason, copy.last], may_clear=True, depends_on=_removers(timeline, copy))
 
 
-def _wants_copy_on(workload: Obj, cluster: str) -> bool:
-    return kueue.holds_quota(workload) and dig(workload, "status.clusterName", cluster) == cluster
+def _why_unwanted(timeline: Timeline, copy: Life, sent: dict[Life, Change]) -> Change | None:
+    original = copy.original or copy
+    if not copy.is_job:
+        # It is found by its name, so it serves a later namesake as well.
+        original = timeline.lineage.latest[original.slot]
+    workloads = [each.last for each in (original, *original.workloads) if each in sent]
+    if not workloads:
+        return original.last if original.last.deleted else None
+    return None if any(_wants_copy_on(each, copy.cluster) for each in workloads) else workloads[-1]
+
+
+def _wants_copy_on(workload: Change, cluster: str) -> bool:
+    is_chosen = dig(workload.object, "status.clusterName", cluster) == cluster
+    return not workload.deleted and kueue.holds_quota(workload.object) and is_chosen
+
+
+def _superseded(timeline: Timeline) -> dict[Life, Change]:
+    """The lost workers' copies that no Workload governs and that still run, each with its successor's start."""
+    runs = Runs(timeline)
+    successors: dict[Life, Change] = {}
+    for change, life, _ in runs.follow():
+        if life.original and not life.original.workloads:
+            started = runs.started.get(life.original, {})
+            if started.get(life) is change:
+                successors.update(dict.fromkeys(runs.stale.intersection(started), change))
+            if life not in started or started[life] is change:
+                successors.pop(life, None)
+    return successors
+
+
+def _removers(timeline: Timeline, copy: Life) -> set[str]:
+    lineage = timeline.lineage
+    users = lineage.users_of(copy, copy.cluster)
+    if is_terminating(copy.last.object):
+        # Whoever is to take its finalizer off.
+        return {copy.maker, system_on(copy.cluster), *users} - {operators_on(copy.cluster)}
+    return {copy.maker, *filter(lineage.is_managers, users)}

@@ -1,111 +1,124 @@
-"""Where and when a job may run."""
+"""Where a job may run."""
 
 from collections.abc import Iterator
 
-from harness.history.changes import Change, Slot
-from harness.history.invariant import Latest, Timeline, Violation
-from harness.history.invariants.reading import is_started, is_workload, reachable_workers, source_of_copy, workload_slot
+from harness.history.changes import Change
+from harness.history.invariant import Timeline, Violation
+from harness.history.invariants.losses import Losses
+from harness.history.invariants.reading import (
+    is_by_controller,
+    is_released,
+    is_started,
+    operators_on,
+    sent_to_multikueue,
+)
+from harness.history.lineage import Life
 from harness.jobs.kind import JobKind
-from harness.kube import kueue
-from harness.kube.conditions import is_true
-from harness.kube.objects import controller_of, dig, labels_of, namespace_of, uid_of
-from harness.links.records import TEST_CLIENT
+from harness.kube.objects import dig
 
 
-class _Copies:
+class Runs:
     """Follows the workers' copies of jobs, and which of them the manager has lost touch with."""
 
     def __init__(self, timeline: Timeline) -> None:
-        self.started: dict[Slot, dict[str, Change]] = {}
-        """By the manager's Workload, then by the copy's UID: the change that started it."""
-        self.stale: set[str] = set()
+        self.started: dict[Life, dict[Life, Change]] = {}
+        """By the manager's job, then by its copy: the change that started it."""
+        self.stale: set[Life] = set()
         self._timeline = timeline
-        self._all: dict[str, tuple[str, Slot]] = {}
+        self._copies: dict[Life, Life] = {}
+        self._chosen: dict[Life, str | None] = {}
+        """By the manager's job: the worker that its Workload names, or with no Workload, where it last started."""
 
-    def follow(self) -> Iterator[tuple[Change, JobKind, Slot]]:
-        for change, latest in self._timeline.replay():
-            if change.key.kind in (kueue.MULTIKUEUE_CLUSTER.kind, kueue.MULTIKUEUE_CONFIG.kind):
-                self._update_stale(latest)
-            kind, source = self._timeline.job_kind(change.object), source_of_copy(self._timeline, change)
-            if kind and source:
-                uid, started = uid_of(change.object), self.started.setdefault(source, {})
-                self._all[uid] = change.cluster, source
-                if change.deleted or not is_started(kind, change.object):
-                    started.pop(uid, None)
-                else:
-                    started.setdefault(uid, change)
-                yield change, kind, source
+    def follow(self) -> Iterator[tuple[Change, Life, JobKind]]:
+        """Each change to a job of the manager's, or to a copy of one."""
+        losses, lost = Losses(self._timeline), frozenset[str]()
+        for change, life in losses.follow():
+            if losses.lost != lost:
+                self._update_stale(losses.lost - lost, lost - losses.lost)
+                lost = losses.lost
+            if life.cluster == self._timeline.manager:
+                if life.is_workload:
+                    self._chosen.update(dict.fromkeys(life.jobs, dig(change.object, "status.clusterName")))
+                elif life.kind and life.is_job:
+                    yield change, life, life.kind
+            elif life.kind and life.is_job and life.original:
+                self._take(change, life, life.kind, life.original)
+                yield change, life, life.kind
 
-    def _update_stale(self, latest: Latest) -> None:
-        reachable = reachable_workers(self._timeline, latest)
-        for uid, (cluster, source) in self._all.items():
-            if cluster not in reachable:
-                self.stale.add(uid)
-            elif source in latest and dig(latest[source].object, "status.clusterName") == cluster:
-                self.stale.discard(uid)
+    def _take(self, change: Change, copy: Life, kind: JobKind, original: Life) -> None:
+        self._copies[copy] = original
+        started = self.started.setdefault(original, {})
+        if change.deleted or not is_started(kind, change.object):
+            started.pop(copy, None)
+        elif started.setdefault(copy, change) is change and not original.workloads:
+            self._chosen[original] = copy.cluster
+
+    def _update_stale(self, gone: frozenset[str], back: frozenset[str]) -> None:
+        for copy, original in self._copies.items():
+            if copy.cluster in gone:
+                self.stale.add(copy)
+            elif copy.cluster in back and self._chosen.get(original) == copy.cluster:
+                self.stale.discard(copy)
 
 
 def runs_on_one_worker(timeline: Timeline) -> Iterator[Violation]:
     """A lost worker's stale copy is excused; `nothing_orphaned` demands that it goes once it can."""
-    copies = _Copies(timeline)
-    for change, _, source in copies.follow():
-        running = [start for uid, start in copies.started[source].items() if uid not in copies.stale]
-        if len(running) > 1 and change is running[-1]:
-            yield Violation(f"{change.key} ran on {' and '.join(each.cluster for each in running)} at once", running)
-
-
-def finished_stays_finished(timeline: Timeline) -> Iterator[Violation]:
-    """A finish that the manager could not hear of, because the worker was lost, does not count."""
-    copies = _Copies(timeline)
-    finished: dict[Slot, Change] = {}
-    for change, kind, source in copies.follow():
-        ended = finished.get(source)
-        if ended and uid_of(ended.object) in copies.stale:
-            ended = None
-        if ended and copies.started[source].get(uid_of(change.object)) is change:
-            yield Violation(f"{change.key} finished on {ended.cluster}, then ran on {change.cluster}", [ended, change])
-        elif not ended and kind.outcome(change.object):
-            finished[source] = change
+    runs = Runs(timeline)
+    for change, life, _ in runs.follow():
+        started = runs.started.get(life.original or life, {})
+        running = [start for copy, start in started.items() if copy not in runs.stale]
+        if len(running) > 1 and change is running[-1] and life.original:
+            places = " and ".join(each.cluster for each in running)
+            yield Violation(f"{life.original.first.key} ran on {places} at once", running)
 
 
 def never_runs_on_manager(timeline: Timeline) -> Iterator[Violation]:
-    checks = {
-        change.key.name
-        for change in timeline.changes
-        if change.key.kind == kueue.ADMISSION_CHECK.kind
-        and dig(change.object, "spec.controllerName") == kueue.MULTIKUEUE
-    }
-    dispatched: dict[str, Change] = {}
-    for change in timeline.changes:
-        obj = change.object
-        if change.cluster != timeline.manager or change.deleted or change.writer == TEST_CLIENT:
+    """A job is dispatched once it is MultiKueue's, or else for as long as a copy of it is free to run."""
+    sent = sent_to_multikueue(timeline)
+    queued: dict[Life, Change] = {}
+    away: dict[Life, dict[Life, Change]] = {}
+    at_home: dict[Life, dict[Life, Change]] = {}
+    for change, life in timeline.lineage.changes:
+        if sent.get(life) is change:
+            queued.update(dict.fromkeys(life.jobs, change))
+        if life.cluster != timeline.manager:
+            if life.kind and life.original:
+                copies = away.setdefault(life.original, {})
+                if change.deleted or not is_started(life.kind, change.object):
+                    copies.pop(life, None)
+                elif copies.setdefault(life, change) is change:
+                    yield from (_ran_on_manager(each, change) for each in at_home.get(life.original, {}).values())
             continue
-        if is_workload(change):
-            if any(kueue.check_state(obj, name) for name in checks):
-                dispatched.setdefault(dig(controller_of(obj), "uid", ""), change)
-        elif kind := timeline.kinds.of(obj):
-            owner = dispatched.get(dig(controller_of(obj), "uid") or uid_of(obj))
-            if owner and kind.managed_by(obj) == kind.operator and is_started(kind, obj):
-                yield Violation(
-                    f"{change.key} was started on the manager, for a job that is dispatched", [owner, change]
-                )
+        if not life.kind and life.slot.kind != "Pod":
+            continue
+        for job in (each for owner in life.ancestry() if owner.kind for each in (owner, owner.original) if each):
+            here = at_home.setdefault(job, {})
+            if not _could_run_here(change, life):
+                here.pop(life, None)
+            elif is_by_controller(change) and (job in queued or _makes_it_run(change, life)):
+                here.setdefault(life, change)
+                if dispatch := queued.get(job) or next(iter(away.get(job, {}).values()), None):
+                    yield _ran_on_manager(change, dispatch)
 
 
-def admitted_before_running(timeline: Timeline) -> Iterator[Violation]:
-    """A controller may act on an admission just as it is withdrawn, so any earlier one will do."""
-    admitted: set[Slot | str] = set()
-    for change, latest in timeline.replay():
-        obj = change.object
-        if is_workload(change) and is_true(obj, "Admitted"):
-            admitted |= {change.slot, dig(controller_of(obj), "uid", "")}
-        kind = timeline.job_kind(obj)
-        if not kind or change.deleted or change.writer == TEST_CLIENT or kueue.QUEUE_LABEL not in labels_of(obj):
-            continue
-        prebuilt = workload_slot(change.cluster, namespace_of(obj), kueue.prebuilt_workload_of(obj) or "")
-        starts = is_started(kind, obj) and not is_started(kind, change.previous)
-        if kind.managed_by(obj) == kueue.MULTIKUEUE:
-            # Its status is only a mirror, which Kueue may write just before it admits the Workload.
-            starts = not kind.is_suspended(obj) and (not change.previous or kind.is_suspended(change.previous))
-        if starts and not admitted & {prebuilt, uid_of(obj)}:
-            evidence = [latest[prebuilt], change] if prebuilt in latest else [change]
-            yield Violation(f"{change.key} was started on {change.cluster} with no admitted Workload", evidence)
+def _could_run_here(change: Change, life: Life) -> bool:
+    kind, obj = life.kind, change.object
+    if kind is None:
+        return not change.deleted and dig(obj, "status.phase") not in ("Succeeded", "Failed")
+    return not change.deleted and kind.managed_by(obj) == kind.operator and is_started(kind, obj)
+
+
+def _makes_it_run(change: Change, life: Life) -> bool:
+    """With no operator on the manager, a job that the test left unsuspended is idle, and its status only a mirror."""
+    kind, before = life.kind, change.previous
+    if kind is None or before is None:
+        return True
+    if change.writer == operators_on(life.cluster):
+        return kind.is_active(change.object)
+    was_free = is_released(kind, before) and kind.managed_by(before) == kind.operator
+    return is_released(kind, change.object) and not was_free
+
+
+def _ran_on_manager(start: Change, dispatch: Change) -> Violation:
+    evidence = sorted([dispatch, start], key=lambda each: each.time)
+    return Violation(f"{start.key} was started on the manager, for a job that is dispatched", evidence)

@@ -5,65 +5,180 @@ from fractions import Fraction
 
 from harness.history.changes import Change, Slot
 from harness.history.invariant import Timeline, Violation
-from harness.history.invariants.reading import is_workload
+from harness.history.invariants.charges import charge_of, ended_pods
+from harness.history.invariants.cohorts import COHORT, Node, Quotas, Share
+from harness.history.invariants.reading import is_by_controller, is_released, releases, system_on
+from harness.history.lineage import Life
+from harness.jobs.kind import JobKind, MissingDependencyError
+from harness.jobs.usage import Amounts, largest, total
 from harness.kube import kueue
 from harness.kube.conditions import condition
-from harness.kube.objects import Obj, controller_of, dig, is_terminating, uid_of
+from harness.kube.objects import Obj, annotations_of, dig, is_terminating, uid_of
 from harness.kube.quantities import format_amount
+from harness.kube.resources import Resource
+
+_REPLACES = f"{kueue.GROUP}/workload-slice-replacement-for"
+
+
+class _Ledger:
+    """One cluster's reservations."""
+
+    def __init__(self, timeline: Timeline, cluster: str) -> None:
+        self._cluster = cluster
+        self._uncounted = timeline.uncounted
+        self._now: dict[Slot, Change] = {}
+        self._versions: list[tuple[Quotas, Change | None]] = [(Quotas({}), None)]
+        """Each since the last that a controller is known to have seen, with the change that brought it."""
+        self._first_reads = {
+            each.client: each.time
+            for each in reversed(timeline.requests)
+            if each.cluster == cluster and each.resource in (kueue.CLUSTER_QUEUE.plural, "cohorts")
+        }
+        self._usage: dict[str, kueue.Usage] = {}
+        self._held: dict[Slot, tuple[str, kueue.Usage, Change]] = {}
+        self._basis: dict[Life, object] = {}
+        self._needs: dict[Life, Amounts] = {}
+        self._reclaimed: dict[Life, dict[str, int]] = {}
+
+    def take(self, change: Change, life: Life) -> Iterator[Violation]:
+        if change.deleted:
+            self._now.pop(life.slot, None)
+        else:
+            self._now[life.slot] = change
+        if life.is_a(kueue.CLUSTER_QUEUE.kind) or life.is_a(COHORT):
+            self._take_definition(change, Node(life.slot.kind, life.slot.name))
+        elif life.is_workload:
+            self._take_reclaimed(change, life)
+            yield from self._charge(change, life)
+        elif life.kind and life.workloads and self._take_needs(change, life, life.kind):
+            for workload in filter(self._object, life.workloads):
+                yield from self._charge(change, workload)
+
+    def find(self, kind: Resource, name: str, namespace: str | None = None, /) -> Obj | None:
+        """What kinds read their dependencies through."""
+        slot = Slot(self._cluster, kind.group, kind.kind, (namespace or "") if kind.namespaced else "", name)
+        return self._now[slot].object if slot in self._now else None
+
+    def _object(self, life: Life) -> Obj | None:
+        change = self._now.get(life.slot)
+        return change.object if change and uid_of(change.object) == uid_of(life.first.object) else None
+
+    def _take_definition(self, change: Change, node: Node) -> None:
+        obj, definitions = change.object, self._versions[-1][0].definitions
+        if change.deleted:
+            self._versions.append((Quotas({key: each for key, each in definitions.items() if key != node}), change))
+        elif node not in definitions or definitions[node].object.get("spec") != obj.get("spec"):
+            self._versions.append((Quotas({**definitions, node: change}), change))
+        elif dig(condition(obj, "Active"), "observedGeneration") == obj["metadata"]["generation"]:
+            seen = [index for index, (_, cause) in enumerate(self._versions) if cause is definitions[node]]
+            del self._versions[: max(seen, default=0)]
+
+    def _take_reclaimed(self, change: Change, workload: Life) -> None:
+        """A controller is believed only as far as the job's own status bears it out."""
+        claimed = {each["name"]: each["count"] for each in dig(change.object, "status.reclaimablePods", [])}
+        is_new = dig(change.object, "status.reclaimablePods") != dig(change.previous, "status.reclaimablePods")
+        if is_new or claimed != self._reclaimed.get(workload, {}):
+            for job in workload.jobs if is_by_controller(change) or not is_new else ():
+                if job.kind and (obj := self._object(job)) and (ended := ended_pods(job.kind, obj)) is not None:
+                    claimed = {name: min(count, ended) for name, count in claimed.items()}
+            self._reclaimed[workload] = claimed
+
+    def _take_needs(self, change: Change, job: Life, kind: JobKind) -> bool:
+        """Note what a job needs when a controller starts it or makes it grow, and say whether that has changed."""
+        obj = change.object
+        if change.deleted or not is_released(kind, obj):
+            return self._needs.pop(job, None) is not None
+        is_edited = obj.get("spec") != dig(change.previous, "spec")
+        if not (releases(kind, change) or is_edited):
+            return False
+        try:
+            needs = total(each.total for each in kind.components(obj, self))
+        except MissingDependencyError:
+            return False  # No operator could start it either.
+        if not is_by_controller(change) or kueue.ELASTIC_ANNOTATION in annotations_of(obj):
+            # The system has yet to answer this edit, so only what shrinks counts at once.
+            before = self._needs.get(job, {})
+            needs = {name: min(amount, before[name]) for name, amount in needs.items() if name in before}
+        self._needs[job] = needs
+        return True
+
+    def _charge(self, change: Change, workload: Life) -> Iterator[Violation]:
+        obj = self._object(workload)
+        if obj is None or not kueue.holds_quota(obj) or is_terminating(obj) or not dig(obj, "status.admission"):
+            self._basis.pop(workload, None)
+            self._release(workload.slot)
+            return
+        needs = largest(self._needs.get(each, {}) for each in workload.jobs)
+        reclaimed, admission = self._reclaimed.get(workload, {}), obj["status"]["admission"]
+        basis = (dig(obj, "spec.podSets"), admission, needs, reclaimed)
+        if self._basis.get(workload) == basis:
+            return
+        self._basis[workload] = basis
+        if replaced := annotations_of(obj).get(_REPLACES):
+            self._release(workload.slot._replace(name=replaced.rpartition("/")[2]))
+        queue, quotas = admission["clusterQueue"], self._versions[-1][0]
+        charge = charge_of(obj, quotas, job_needs=needs, reclaimed=reclaimed, uncounted=self._uncounted)
+        queue_before, before = self._release(workload.slot)
+        self._held[workload.slot] = queue, charge, change
+        usage = self._usage.setdefault(queue, {})
+        for share, amount in charge.items():
+            usage[share] = usage.get(share, Fraction()) + amount
+        for share, amount in charge.items():
+            if is_by_controller(change) and (queue != queue_before or amount > before.get(share, 0)):
+                yield from self._judge(change, queue, share)
+
+    def _release(self, workload: Slot) -> tuple[str, kueue.Usage]:
+        if workload not in self._held:
+            return "", {}
+        queue, charge, _ = self._held.pop(workload)
+        for share, amount in charge.items():
+            self._usage[queue][share] -= amount
+        return queue, charge
+
+    def _judge(self, change: Change, queue: str, share: Share) -> Iterator[Violation]:
+        quotas = self._versions[-1][0]
+        excess = quotas.excess(queue, share, self._usage) if quotas.definitions else None
+        if excess is None:
+            return
+        # Whoever had read an earlier version may still be acting on it.
+        first_read = self._first_reads.get(change.writer, change.time)
+        for (earlier, _), (_, successor) in zip(self._versions, self._versions[1:], strict=False):
+            if successor and first_read <= successor.time and earlier.excess(queue, share, self._usage) is None:
+                return
+        (flavor, name), node = share, excess.node
+        figures = f"{format_amount(name, excess.used)} {name} of {format_amount(name, excess.allowed)}"
+        who = f"the cohort {node.name} of {queue}" if node.kind == COHORT else queue
+        holders = [each for at, _, each in self._held.values() if at == queue]
+        evidence = [*filter(None, [quotas.definitions.get(node)]), *holders[-5:]]
+        yield Violation(f"{who} on {self._cluster} reserved {figures} in {flavor}", evidence)
 
 
 def quota_never_exceeded(timeline: Timeline) -> Iterator[Violation]:
-    """Judged at each reservation, since lowering a quota evicts nobody. Queues that can borrow are passed over."""
-    limits: dict[Slot, tuple[Change, kueue.Usage]] = {}
-    holders: dict[Slot, dict[Slot, tuple[Change, kueue.Usage]]] = {}
-    for change in timeline.changes:
-        obj = change.object
-        if change.key.kind == kueue.CLUSTER_QUEUE.kind:
-            limits[change.slot] = change, _limit(obj, limits.get(change.slot, (change, {}))[1])
-        if not is_workload(change):
-            continue
-        if change.deleted or not _is_charged(obj):
-            for held in holders.values():
-                held.pop(change.slot, None)
-            continue
-        queue = Slot(
-            change.cluster, kueue.GROUP, kueue.CLUSTER_QUEUE.kind, "", obj["status"]["admission"]["clusterQueue"]
-        )
-        held = holders.setdefault(queue, {})
-        if change.slot in held:
-            continue
-        held[change.slot] = change, kueue.usage_of([obj])
-        if queue not in limits or dig(limits[queue][0].object, "spec.cohortName"):
-            continue
-        definition, limit = limits[queue]
-        for (flavor, name), amount in held[change.slot][1].items():
-            used = sum((usage.get((flavor, name), Fraction()) for _, usage in held.values()), Fraction())
-            if amount and used > (allowed := limit.get((flavor, name), Fraction())):
-                figures = f"{format_amount(name, used)} {name} of {format_amount(name, allowed)}"
-                evidence = [definition, *(reservation for reservation, _ in held.values())]
-                yield Violation(f"{queue.name} on {queue.cluster} reserved {figures} in {flavor}", evidence[-6:])
+    """Judged whenever usage grows, since lowering a quota evicts nobody."""
+    ledgers = {cluster: _Ledger(timeline, cluster) for cluster in (timeline.manager, *timeline.workers)}
+    for change, life in timeline.lineage.changes:
+        yield from ledgers[life.cluster].take(change, life)
 
 
 def quota_comes_back(timeline: Timeline) -> Iterator[Violation]:
-    last_by_uid = {uid_of(each.object): each for each in timeline.changes if timeline.kinds.of(each.object)}
-    for change in timeline.final().values():
-        if not is_workload(change) or not kueue.holds_quota(change.object):
+    disowned: dict[Life, bool] = {}
+    reservers: dict[Life, str] = {}
+    for change, life in timeline.lineage.changes:
+        if life.is_workload:
+            if kueue.has_quota(change.object) and not kueue.has_quota(change.previous):
+                reservers[life] = change.writer
+            if dig(change.object, "metadata.ownerReferences"):
+                disowned[life] = False
+            elif dig(change.previous, "metadata.ownerReferences"):
+                # As when a job is deleted with the policy Orphan.
+                disowned[life] = not change.writer or not is_by_controller(change)
+    for workload, reserver in reservers.items():
+        change = workload.last
+        if change.deleted or not kueue.holds_quota(change.object) or not workload.jobs:
             continue
-        job = last_by_uid.get(dig(controller_of(change.object), "uid"))
-        if job and (kind := timeline.kinds.of(job.object)) and (job.deleted or kind.outcome(job.object)):
+        job = workload.jobs[-1]
+        # A Workload that its job never owned may be waiting for the job to be made again.
+        is_abandoned = job.last.deleted and not disowned.get(workload, True)
+        if is_abandoned or (job.kind and not job.last.deleted and job.kind.outcome(job.last.object)):
             message = f"{change.key} still holds quota on {change.cluster}, though its job has ended"
-            yield Violation(message, [job, change], may_clear=True)
-
-
-def _is_charged(workload: Obj) -> bool:
-    # Kueue frees the share of pods that have already succeeded, and stand-ins end all pods together.
-    freed = is_terminating(workload) or dig(workload, "status.reclaimablePods")
-    return kueue.holds_quota(workload) and not freed and bool(dig(workload, "status.admission"))
-
-
-def _limit(queue: Obj, before: kueue.Usage) -> kueue.Usage:
-    """Until its controller has seen a lower quota, the higher one may still be acted on."""
-    nominal = kueue.nominal_quota(queue)
-    if dig(condition(queue, "Active"), "observedGeneration") == queue["metadata"]["generation"]:
-        return nominal
-    return before | {slot: max(amount, before.get(slot, amount)) for slot, amount in nominal.items()}
+            yield Violation(message, [job.last, change], may_clear=True, depends_on={system_on(job.cluster), reserver})

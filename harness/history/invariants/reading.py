@@ -1,32 +1,25 @@
 """Questions that several invariants ask of a timeline."""
 
-from harness.history.changes import Change, Slot
-from harness.history.invariant import Latest, Timeline
+from harness.history.changes import Change
+from harness.history.invariant import Timeline
+from harness.history.lineage import Life
 from harness.jobs.kind import JobKind
 from harness.kube import kueue
-from harness.kube.conditions import is_true
-from harness.kube.objects import Obj, dig, is_terminating, labels_of, namespace_of
+from harness.kube.objects import Obj, dig, is_terminating
+from harness.links.records import TEST_CLIENT
 
 
-def workload_slot(cluster: str, namespace: str, name: str) -> Slot:
-    return Slot(cluster, kueue.GROUP, kueue.WORKLOAD.kind, namespace, name)
+def is_by_controller(change: Change) -> bool:
+    """What the test writes sets the scene, and is never held against the system."""
+    return change.writer != TEST_CLIENT
 
 
-def is_workload(change: Change) -> bool:
-    return change.key.kind == kueue.WORKLOAD.kind
+def system_on(cluster: str) -> str:
+    return f"kueue@{cluster}"
 
 
-def is_ours(timeline: Timeline, obj: Obj) -> bool:
-    return labels_of(obj).get(kueue.ORIGIN_LABEL) == timeline.origin
-
-
-def source_of_copy(timeline: Timeline, change: Change) -> Slot | None:
-    """For a worker's copy of a job or Workload, the manager's Workload that it was made for."""
-    obj = change.object
-    if change.cluster == timeline.manager or not is_ours(timeline, obj):
-        return None
-    name = change.key.name if is_workload(change) else timeline.job_kind(obj) and kueue.prebuilt_workload_of(obj)
-    return workload_slot(timeline.manager, namespace_of(obj), name) if name else None
+def operators_on(cluster: str) -> str:
+    return f"operators@{cluster}"
 
 
 def is_started(kind: JobKind, job: Obj | None) -> bool:
@@ -36,13 +29,35 @@ def is_started(kind: JobKind, job: Obj | None) -> bool:
     return not kind.is_suspended(job) or kind.is_running(job)
 
 
-def reachable_workers(timeline: Timeline, latest: Latest) -> set[str]:
-    """The workers that the manager is configured to use, and does not show as disconnected."""
-    on_manager = [(slot, change.object) for slot, change in latest.items() if slot.cluster == timeline.manager]
-    configs = [obj for slot, obj in on_manager if slot.kind == kueue.MULTIKUEUE_CONFIG.kind]
-    if not configs:
-        return set(timeline.workers)
-    listed = {name for config in configs for name in dig(config, "spec.clusters", [])}
-    return listed & {
-        slot.name for slot, obj in on_manager if slot.kind == kueue.MULTIKUEUE_CLUSTER.kind and is_true(obj, "Active")
+def is_released(kind: JobKind, job: Obj | None) -> bool:
+    """Whether its spec lets it run. Its status follows only later."""
+    return job is not None and not kind.is_suspended(job) and is_started(kind, job)
+
+
+def releases(kind: JobKind, change: Change) -> bool:
+    return not change.deleted and is_released(kind, change.object) and not is_released(kind, change.previous)
+
+
+def sent_to_multikueue(timeline: Timeline) -> dict[Life, Change]:
+    """The manager's Workloads that MultiKueue is to dispatch, each with the first change that shows it."""
+    checks = {
+        life.slot.name
+        for life in timeline.lineage.lives.values()
+        if life.is_a(kueue.ADMISSION_CHECK.kind) and dig(life.last.object, "spec.controllerName") == kueue.MULTIKUEUE
     }
+    always_checked: dict[str, bool] = {}
+    sent: dict[Life, Change] = {}
+    for change, life in timeline.lineage.changes:
+        obj = change.object
+        if life.cluster != timeline.manager or life in sent:
+            continue
+        if life.is_a(kueue.CLUSTER_QUEUE.kind):
+            rules = dig(obj, "spec.admissionChecksStrategy.admissionChecks", [])
+            is_checked = any(each["name"] in checks and not each.get("onFlavors") for each in rules)
+            always_checked[life.slot.name] = is_checked and always_checked.get(life.slot.name, True)
+        elif life.is_workload:
+            # Its queue says so even if the system leaves the check off the Workload.
+            by_queue = always_checked.get(dig(obj, "status.admission.clusterQueue")) and is_by_controller(change)
+            if by_queue or any(kueue.check_state(obj, name) for name in checks):
+                sent[life] = change
+    return sent

@@ -5,7 +5,7 @@ import pytest
 from harness import FleetError, Key, Trigger, Violation, jobs, set_condition
 from harness.history.invariants import BUILT_IN
 
-from .objects import config_map, judge
+from ..objects import config_map, judge
 
 
 class Once:
@@ -152,7 +152,7 @@ MESSAGES = {
     admitted_before_running: "was started on manager with no admitted Workload",
     mirrors_only_real_statuses: "that no worker had",
     legal_rayjob_transitions: "went from Running to Initializing on worker1",
-    quota_never_exceeded: "cluster-queue on manager reserved 2 cpu of 1",
+    quota_never_exceeded: "cluster-queue on manager reserved 3500m cpu of 1",
     quota_comes_back: "still holds quota on worker1",
     nothing_orphaned: "was left on worker1",
     foreign_objects_untouched: "faulty@manager touched Job default/bystander on worker1",
