@@ -15,7 +15,7 @@ ONE_PER_CORE := -n auto --maxprocesses=$(shell getconf _NPROCESSORS_ONLN) --dist
 ON_CONTAINERS := tests/platform/test_containers.py tests/platform/test_backend.py tests/platform/test_privacy.py \
 	suites/dispatch/test_remote_copy.py suites/dispatch/test_cleanup.py
 
-.PHONY: help setup e2e test containers lint bench soak hunt repro clean
+.PHONY: help setup e2e test containers lint bench soak mutants hunt repro clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / {printf "make %-10s %s\n", $$1, $$2}' Makefile
@@ -50,6 +50,9 @@ bench: setup ## Measure what a fleet costs
 
 soak: setup ## Run the suites five times over, shuffled and under load, and show what grows
 	$(BIN)/python -m tests.bench.soak $(ARGS)
+
+mutants: setup ## Break the reference, and count how often the suites notice: make mutants ARGS="--seed 1 --count 20"
+	$(BIN)/python -m tests.mutants $(ARGS)
 
 hunt: setup ## Search for a schedule that fails a test: make hunt TEST='path::test[id]'
 	$(BIN)/mkharness hunt $(call required,TEST,make hunt TEST='path::test[id]') $(ARGS)
