@@ -26,7 +26,9 @@ class Life:
     parent: "Life | None"
     """What owned it when it was made, on the same cluster."""
     original: "Life | None" = None
-    """For a copy, the manager's object."""
+    """For a copy on a worker, the manager's object."""
+    model: "Life | None" = None
+    """For a job that a controller made on the manager, the unfinished one there that it duplicates."""
     copies: list["Life"] = field(default_factory=list)
     workloads: list["Life"] = field(default_factory=list)
     """For a job, those on its own cluster."""
@@ -75,7 +77,7 @@ class Lineage:
         self._kinds = kinds
         self._traffic = {(each.client, each.cluster, each.group, each.resource): each for each in requests}
         self._users: dict[tuple[str, str, str], frozenset[str]] = {}
-        self._by_name: dict[tuple[str, str, str], Life] = {}
+        self._by_name: dict[tuple[str, str, str], dict[str, Life]] = {}
         self._by_work: dict[str, set[Life]] = {}
         self._early: dict[Slot, list[Life]] = {}
         self._awaiting_workload: dict[Slot, Life] = {}
@@ -124,10 +126,11 @@ class Lineage:
 
     def _add_original(self, life: Life) -> None:
         if life.is_job:
-            if life.maker not in (TEST_CLIENT, "") and (model := self._resembled(life)) and not model.last.deleted:
-                life.original = model  # It is not among the `copies`, which are on workers.
+            model = self._resembled(life) if life.maker != TEST_CLIENT else None
+            if model and model.kind and not model.last.deleted and not model.kind.outcome(model.last.object):
+                life.model = model
             self._by_work.setdefault(work_of(life), set()).add(life)
-        self._by_name[life.slot.group, life.slot.kind, life.slot.name] = life
+        self._by_name.setdefault((life.slot.group, life.slot.kind, life.slot.name), {})[life.slot.namespace] = life
         for copy in self._early.pop(life.slot, []):
             if not copy.last.deleted:
                 _link(copy, life)
@@ -155,19 +158,22 @@ class Lineage:
 
     def _resembled(self, job: Life) -> Life | None:
         """The manager's job that does the same work, and whose name or UID is in this one's name or metadata."""
-        obj, name = job.first.object, job.slot.name
+        obj = job.first.object
         values = [*labels_of(obj).values(), *annotations_of(obj).values()]
         uids = [*values, *(each["uid"] for each in dig(obj, "metadata.ownerReferences", []))]
-        starts = [0, *(each.end() for each in re.finditer(r"[-.]", name))]
-        parts = sorted((name[start:end] for start in starts for end in range(start + 1, len(name) + 1)), key=len)
-        names = [name, *(each.rpartition("/")[2] for each in values), *reversed(parts)]
+        names = [*_parts(dig(obj, "metadata.generateName", job.slot.name)), *(each.split("/")[-1] for each in values)]
         found = [*(self.lives.get((self._manager, each)) for each in uids), *(self._named(job, each) for each in names)]
         return next((each for each in found if each and each.is_job and work_of(each) == work_of(job)), None)
 
     def _named(self, life: Life, name: str) -> Life | None:
-        """In the same namespace, or else in any."""
-        near = self.latest.get(life.slot._replace(cluster=self._manager, name=name))
-        return near or self._by_name.get((life.slot.group, life.slot.kind, name))
+        """Of those in several namespaces, the one whose namespace it mentions, or else one that has no copy yet."""
+        namesakes = self._by_name.get((life.slot.group, life.slot.kind, name), {})
+        if len(namesakes) < 2:
+            return next(iter(namesakes.values()), None)
+        obj = life.first.object
+        values = [*labels_of(obj).values(), *annotations_of(obj).values()]
+        words = {*_parts(life.slot.name), *_parts(life.slot.namespace), *(each.split("/")[0] for each in values)}
+        return max(namesakes.values(), key=lambda each: (each.slot.namespace in words, not each.copies))
 
     def _bind(self, life: Life) -> None:
         if life.is_workload:
@@ -193,6 +199,13 @@ def _work_in(value: Any) -> Iterator[str]:
     elif isinstance(value, list):
         for each in value:
             yield from _work_in(each)
+
+
+def _parts(name: str) -> list[str]:
+    """Each run of its words, longest first: `b` is a part of `a-b-c` and of `b2`."""
+    words = list(re.finditer(r"[^-.]+", name))
+    runs = [name[first.start() : last.end()] for at, first in enumerate(words) for last in words[at:]]
+    return [*sorted(runs, key=len, reverse=True), name.rstrip("0123456789")]
 
 
 def _prebuilt_slot(job: Life) -> Slot:

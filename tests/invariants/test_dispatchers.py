@@ -111,6 +111,30 @@ def the_manager_runs_other_work_beside_the_job(s):
 
 
 @cases.correct
+def namesakes_of_two_namespaces_are_copied_to_namespaces_of_their_own(s):
+    for team in ("red", "blue"):
+        s.hub.create(namespace(team))
+        s.hub.create(with_metadata(jobs.rayjob("train"), namespace=team))
+    for team in ("red", "blue"):
+        s.to_one.create(namespace(f"tenant-{team}"))
+        s.to_one.create(with_metadata(jobs.rayjob("train"), namespace=f"tenant-{team}"))
+
+
+@cases.correct
+def one_jobs_name_begins_anothers(s):
+    for name in ("train", "train-2"):
+        s.hub.create(jobs.rayjob(name))
+    for name in ("train-2xk9f", "train-2-b7wq4"):
+        s.to_one.create(with_metadata(jobs.rayjob(name), labels={"app": "train"}))
+
+
+@cases.correct
+def a_job_is_followed_by_another_on_the_manager(s):
+    finished(s)
+    s.home.create(jobs.rayjob("train-report"))
+
+
+@cases.correct
 def a_job_is_moved(s):
     dispatched(s)
     s.to_two.create(jobs.rayjob("train", spec={"suspend": True}))
@@ -308,6 +332,15 @@ def a_copy_outlives_its_original(s):
 def a_copy_is_kept_for_a_new_job_of_the_name(s):
     a_copy_outlives_its_original(s)
     s.hub.create(jobs.rayjob("train"))
+
+
+@cases.breaks("nothing_orphaned", "RayCluster default/head was left on worker1 when RayJob default/train was deleted")
+def a_copy_is_deleted_without_its_child(s):
+    dispatched(s)
+    s.one.create(with_metadata(jobs.raycluster("head"), ownerReferences=owned_by(s.one.get("RayJob", "train"))))
+    s.fleet.require("controller-manager")
+    s.to_one.call("DELETE", s.one.resource("RayJob").path("default", "train"), {"propagationPolicy": "Orphan"})
+    s.one.wait_gone("RayJob", "train")
 
 
 @orphaned

@@ -175,6 +175,27 @@ def admit_another(s, cpu, name="next", to="main"):
     admit(s.home, name, cpu=cpu, to=to)
 
 
+def at_work(s):
+    started(s, pods=4)
+    s.hub.patch("Job", "train", {"status": {"active": 4, "startTime": "2025-01-01T00:00:00Z"}}, subresource="status")
+
+
+@exceeds("reserved 5 cpu of 4")
+def quota_is_used_again_before_its_job_is_stopped(s):
+    at_work(s)
+    withdraw(s.home, "w")
+    admit_another(s, 1)
+    suspend(s.home, True)
+
+
+@cases.correct
+def quota_is_used_again_after_its_job_is_stopped(s):
+    at_work(s)
+    withdraw(s.home, "w")
+    suspend(s.home, True)
+    admit_another(s, 4)
+
+
 def reclaim(client, count):
     status = {"reclaimablePods": [{"name": "main", "count": count}]}
     client.patch("Workload", "w", {"status": status}, subresource="status")

@@ -63,11 +63,12 @@ def _holds(holder: Life, other: Life) -> bool:
 def nothing_orphaned(timeline: Timeline) -> Iterator[Violation]:
     """Copies that the test planted itself are its own to check."""
     lineage = timeline.lineage
-    copies = [each for each in lineage.lives.values() if each.original and each.cluster != timeline.manager]
+    copies = [each for each in lineage.lives.values() if each.original]
     # A controller may spread other objects for good. One that removes some such copies must remove them all.
     tidied = {each.slot.kind for each in copies if each.last.deleted and lineage.is_managers(each.last.writer)}
     left = [each for each in copies if not each.last.deleted and is_by_controller(each.first)]
     left = [each for each in left if each.is_job or each.is_workload or each.slot.kind in tidied]
+    yield from _disowned_children(timeline)
     if not left:
         return
     lost, sent, superseded = Losses(timeline).at_the_end(), sent_to_multikueue(timeline), _superseded(timeline)
@@ -76,6 +77,20 @@ def nothing_orphaned(timeline: Timeline) -> Iterator[Violation]:
         if reason and copy.cluster not in lost:
             message = f"{copy.last.key} was left on {copy.cluster}, where the manager no longer wants it"
             yield Violation(message, [reason, copy.last], may_clear=True, depends_on=_removers(timeline, copy))
+
+
+def _disowned_children(timeline: Timeline) -> Iterator[Violation]:
+    """Deleting a copy with the policy Orphan leaves what it started."""
+    deleters: dict[Life, Change] = {}
+    for change, life in timeline.lineage.changes:
+        if life.original and (change.deleted or is_terminating(change.object)):
+            deleters.setdefault(life, change)
+    for life in timeline.lineage.lives.values():
+        deletion, last = deleters.get(life.parent or life), life.last
+        is_left = life.kind and life.parent and not last.deleted and not dig(last.object, "metadata.ownerReferences")
+        if is_left and deletion and timeline.lineage.is_managers(deletion.writer):
+            message = f"{last.key} was left on {last.cluster} when {deletion.key} was deleted"
+            yield Violation(message, [deletion, last], may_clear=True, depends_on={deletion.writer})
 
 
 def _why_unwanted(timeline: Timeline, copy: Life, sent: dict[Life, Change]) -> Change | None:

@@ -67,7 +67,7 @@ def runs_on_one_worker(timeline: Timeline) -> Iterator[Violation]:
     for change, life, _ in runs.follow():
         started = runs.started.get(life.original or life, {})
         running = [start for copy, start in started.items() if copy not in runs.stale]
-        if len(running) > 1 and change is running[-1] and life.original:
+        if len(running) > 1 and life.original and change is running[-1]:
             places = " and ".join(each.cluster for each in running)
             yield Violation(f"{life.original.first.key} ran on {places} at once", running)
 
@@ -91,7 +91,7 @@ def never_runs_on_manager(timeline: Timeline) -> Iterator[Violation]:
             continue
         if not life.kind and life.slot.kind != "Pod":
             continue
-        for job in (each for owner in life.ancestry() if owner.kind for each in (owner, owner.original) if each):
+        for job in (each for owner in life.ancestry() if owner.kind for each in (owner, owner.model) if each):
             here = at_home.setdefault(job, {})
             if not _could_run_here(change, life):
                 here.pop(life, None)

@@ -12,7 +12,7 @@ from harness.history.lineage import Life
 from harness.jobs.kind import JobKind, MissingDependencyError
 from harness.jobs.usage import Amounts, largest, total
 from harness.kube import kueue
-from harness.kube.conditions import condition
+from harness.kube.conditions import condition, is_true
 from harness.kube.objects import Obj, annotations_of, dig, is_terminating, uid_of
 from harness.kube.quantities import format_amount
 from harness.kube.resources import Resource
@@ -38,6 +38,7 @@ class _Ledger:
         self._held: dict[Slot, tuple[str, kueue.Usage, Change]] = {}
         self._basis: dict[Life, object] = {}
         self._needs: dict[Life, Amounts] = {}
+        self._starters: dict[Life, str] = {}
         self._reclaimed: dict[Life, dict[str, int]] = {}
 
     def take(self, change: Change, life: Life) -> Iterator[Violation]:
@@ -100,13 +101,15 @@ class _Ledger:
             before = self._needs.get(job, {})
             needs = {name: min(amount, before[name]) for name, amount in needs.items() if name in before}
         self._needs[job] = needs
+        self._starters[job] = change.writer
         return True
 
     def _charge(self, change: Change, workload: Life) -> Iterator[Violation]:
         obj = self._object(workload)
         if obj is None or not kueue.holds_quota(obj) or is_terminating(obj) or not dig(obj, "status.admission"):
             self._basis.pop(workload, None)
-            self._release(workload.slot)
+            if not (obj and self._runs_on(change, workload, obj)):
+                self._release(workload.slot)
             return
         needs = largest(self._needs.get(each, {}) for each in workload.jobs)
         reclaimed, admission = self._reclaimed.get(workload, {}), obj["status"]["admission"]
@@ -126,6 +129,18 @@ class _Ledger:
         for share, amount in charge.items():
             if is_by_controller(change) and (queue != queue_before or amount > before.get(share, 0)):
                 yield from self._judge(change, queue, share)
+
+    def _runs_on(self, change: Change, workload: Life, obj: Obj) -> bool:
+        """Whether a controller has taken the reservation away from under a job that is still at work."""
+        if is_true(obj, "Finished") or is_terminating(obj):
+            return False
+        if change.object is obj and kueue.has_quota(change.previous):
+            # The controller that has just started a job may not yet see that it has, when it completes an eviction.
+            starters = [self._starters.get(each) for each in workload.jobs]
+            if not is_by_controller(change) or (is_true(change.previous, "Evicted") and change.writer in starters):
+                return False
+        jobs = [(each.kind, self._object(each)) for each in workload.jobs if self._needs.get(each)]
+        return any(kind and job and kind.is_active(job) and not kind.is_on_hold(job) for kind, job in jobs)
 
     def _release(self, workload: Slot) -> tuple[str, kueue.Usage]:
         if workload not in self._held:

@@ -34,11 +34,10 @@ def _runs_again(timeline: Timeline) -> Iterator[Violation]:
     runs = Runs(timeline)
     finishes: dict[Life, dict[Life, Change]] = {}
     for change, life, kind in runs.follow():
-        is_copy = life.cluster != timeline.manager
-        job = (life.original if is_copy else None) or life
+        job = life.original or life
         ends = finishes.setdefault(job, {})
         if kind.outcome(change.object):
-            if not kind.outcome(change.previous or {}) and (is_copy or is_by_controller(change)):
+            if not kind.outcome(change.previous or {}) and (life.original or is_by_controller(change)):
                 ends.setdefault(life, change)
         elif not is_by_controller(change) and life in ends:
             ends.clear()  # The test has taken the result back.
