@@ -17,9 +17,9 @@ if TYPE_CHECKING:
     from harness.history.changes import Change
     from harness.history.history import History
     from harness.history.invariant import Timeline, Violation
-    from harness.kube.conditions import condition, is_true, set_condition
     from harness.kube.errors import ApiError, ConflictError, NotFoundError, RequestError, UnreachableError
-    from harness.kube.objects import Key, dig
+    from harness.kube.helpers import condition, dig, is_true, set_condition
+    from harness.kube.objects import Key
     from harness.kube.quantities import parse_quantity
     from harness.links.faults import Fault, State
     from harness.runtime.client import Client
@@ -35,9 +35,9 @@ _EXPORTS = (
     ("history.changes", ("Change",)),
     ("history.history", ("History",)),
     ("history.invariant", ("Timeline", "Violation")),
-    ("kube.conditions", ("condition", "is_true", "set_condition")),
+    ("kube.helpers", ("condition", "dig", "is_true", "set_condition")),
     ("kube.errors", ("ApiError", "ConflictError", "NotFoundError", "RequestError", "UnreachableError")),
-    ("kube.objects", ("Key", "dig")),
+    ("kube.objects", ("Key",)),
     ("kube.quantities", ("parse_quantity",)),
     ("links.faults", ("Fault", "State")),
     ("runtime.client", ("Client",)),

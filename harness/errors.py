@@ -14,6 +14,14 @@ class InputError(HarnessError):
         super().__init__(f"{source}: {field}: {problem}" if field else f"{source}: {problem}")
 
 
+class UnknownNameError(InputError, LookupError):
+    """A call named something that nothing in the fleet could ever be."""
+
+
+class WrongTypeError(InputError, TypeError):
+    """A call was given a value, or a check, with which it could not check anything."""
+
+
 class InfrastructureError(HarnessError):
     """A control plane, a download or the machine failed. It says nothing about the system under test."""
 

@@ -41,6 +41,12 @@ class Problem:
         return self.rank is not Rank.INFRASTRUCTURE and bool(pattern.search(self.text))
 
 
+def raised(who: str, doing: str, error: BaseException) -> Problem:
+    trace = "".join(traceback.format_exception(error)).rstrip()
+    client = who if "@" in who else ""
+    return Problem(Rank.CONTROLLER, f"{who} raised {type(error).__name__} while {doing}:\n{trace}", client)
+
+
 class Problems:
     """Any thread may report. Nothing is ever taken out: a finding stands unless the test has expected it."""
 
@@ -55,10 +61,6 @@ class Problems:
 
     def report(self, rank: Rank, text: str, *, client: str = "", key: str = "") -> None:
         self.add(Problem(rank, text, client, key))
-
-    def report_exception(self, client: str, doing: str, error: BaseException) -> None:
-        trace = "".join(traceback.format_exception(error)).rstrip()
-        self.report(Rank.CONTROLLER, f"{client} raised {type(error).__name__} while {doing}:\n{trace}", client=client)
 
     def add(self, problem: Problem) -> None:
         """A repeat, as from a reconcile that raises every time, is dropped."""

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness import ApiError, ConflictError, Fault, InputError, State, UnreachableError
+from harness import ApiError, ConflictError, Fault, InputError, State, UnreachableError, WaitTimeoutError
 from harness.kube.resources import CONFIG_MAP
 
 from .objects import Copier, config_map, wait_copied
@@ -227,6 +227,46 @@ def test_occurrence_and_times_count_only_matches(cluster, inject):
 def test_a_fault_that_never_fired_fails_the_test(fleet):
     with fleet.expect_problem("never fired"), fleet.inject("hold", resource="secrets"):
         pass
+
+
+def test_a_fault_is_judged_though_its_block_ends_in_an_expected_timeout(fleet, cluster):
+    with fleet.expect_problem("never fired"), pytest.raises(WaitTimeoutError), fleet.inject("hold", resource="secrets"):
+        cluster.wait("ConfigMap", "absent", timeout=0)
+
+
+@pytest.mark.parametrize("action", ["cut", "refuse"])
+def test_closing_a_link_has_fired_only_once_it_has_turned_somebody_away(fleet, cluster, inject, action):
+    cluster.list("ConfigMap")
+    with fleet.expect_problem("never fired"), inject(action):
+        pass
+
+    with fleet.inject(action, client="test") as fault:
+        for _ in range(2):
+            with pytest.raises(UnreachableError) as refusal:
+                cluster.list("ConfigMap")
+        assert "refused" in str(refusal.value)
+    assert len(fault.hits) == 1
+
+
+def test_a_conflict_passes_over_a_write_that_it_cannot_get_refused(cluster, inject):
+    created = cluster.create(config_map("a"))
+    with inject("conflict", verb="write", times=1) as fault:
+        patched = cluster.patch("ConfigMap", "a", {"data": {"in": "1"}})
+        assert fault.hits == []
+        with pytest.raises(ConflictError):
+            cluster.update({**created, "metadata": patched["metadata"]})
+    assert len(fault.hits) == 1
+
+
+@pytest.mark.parametrize("settings", [{"action": "delay", "seconds": 600}, {"action": "hold", "quiet": 60}], ids=str)
+def test_a_tests_own_fault_does_not_pause_its_deadlines(fleet, cluster, settings):
+    cluster.start(Copier)
+    with fleet.inject(client="copier", verb="update", **settings) as fault:
+        cluster.create(config_map("a", **{"in": "1"}))
+        fault.wait_hit()
+        with pytest.raises(WaitTimeoutError):
+            cluster.wait("ConfigMap", "a", lambda obj: "out" in obj["data"], timeout=0.1)
+        assert fault.held == 1
 
 
 def test_a_mistake_in_a_fault_is_named(fleet):

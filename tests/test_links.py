@@ -1,5 +1,6 @@
 """Each client has its own way in, which is recorded and revoked."""
 
+import threading
 from dataclasses import replace
 
 import pytest
@@ -53,8 +54,19 @@ def test_the_history_says_who_did_what(fleet):
 
 
 @bare
+def test_a_query_waits_for_the_answer_to_a_write_that_can_already_be_read(fleet, monkeypatch):
+    link = fleet._rig.switchboard.link("test", "manager")
+    monkeypatch.setattr(link, "_record", lambda request: threading.Timer(0.2, fleet.history.record, [request]).start())
+
+    fleet.manager.create(config_map("early"))
+
+    assert [each.code for each in fleet.history.requests(name="early", verb="create")] == [201]
+
+
+@bare
 def test_a_change_is_credited_to_its_write_before_the_answer_is_heard(fleet, monkeypatch):
     link = fleet._rig.switchboard.link("test", "manager")
+    monkeypatch.setattr("harness.history.history._LONGEST_ANSWER", 0)
     monkeypatch.setattr(link, "_record", lambda request: request.is_write or fleet.history.record(request))
 
     fleet.manager.create(config_map("early"))

@@ -1,12 +1,13 @@
 """`eventually` and `consistently`."""
 
 import re
+import threading
 
 import pytest
 
-from harness import WaitTimeoutError, jobs
+from harness import InputError, WaitTimeoutError, jobs
 
-from .objects import config_map
+from .objects import Copier, config_map
 
 bare = pytest.mark.fleet(topology="bare")
 
@@ -82,3 +83,45 @@ def test_consistently_fails_as_soon_as_the_check_does(fleet):
 
     with pytest.raises(AssertionError, match="expected this to hold for 3600 s: nothing to happen"):
         fleet.consistently(lambda: next(answers), what="nothing to happen", seconds=3600)
+
+
+@bare
+@pytest.mark.parametrize("slow_by", ["working", "asking to be called again"])
+def test_consistently_outlasts_a_slow_controller(fleet, monkeypatch, slow_by):
+    monkeypatch.setattr("harness.fleet.fleet._WINDOW_ON_OTHERS", 0.1)
+    asked = threading.Event()
+
+    class Slow(Copier):
+        def reconcile(self, key):
+            if key.name == "a" and not asked.is_set():
+                asked.set()
+                if slow_by != "working":
+                    return 0.6
+                threading.Event().wait(0.6)
+            return super().reconcile(key)
+
+    fleet.manager.start(Slow)
+    fleet.manager.create(config_map("a", **{"in": "1"}))
+    fleet.eventually(asked.is_set)
+
+    with pytest.raises(AssertionError, match="expected this to hold"):
+        fleet.consistently(lambda: "out" not in fleet.manager.get("ConfigMap", "a")["data"])
+
+
+@bare
+def test_a_wait_on_an_object_takes_the_same_checks(fleet):
+    fleet.manager.create(config_map("a", colour="green"))
+
+    def is_green(obj):
+        assert obj["data"]["colour"] == "green"
+
+    assert fleet.manager.wait("ConfigMap", "a", is_green)["data"] == {"colour": "green"}
+    with pytest.raises(InputError, match="always true"):
+        fleet.manager.wait("ConfigMap", "a", lambda obj: (obj["data"]["colour"] == "red", "it is red"))
+
+
+@bare
+@pytest.mark.parametrize("seconds", [0, -1, float("nan"), "1", True])
+def test_a_look_that_takes_no_time_is_refused(fleet, seconds):
+    with pytest.raises(InputError, match="no length of time"):
+        fleet.consistently(lambda: not fleet.manager.find("ConfigMap", "a"), seconds=seconds)

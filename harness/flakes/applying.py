@@ -8,6 +8,7 @@ from harness.fleet.faults import ActiveFault
 from harness.fleet.fleet import Fleet
 from harness.links.faults import Fault
 from harness.links.interceptor import Interceptor
+from harness.links.loop import in_background
 from harness.links.records import TEST_CLIENT, WRITE_VERBS, Request
 
 _LONGEST_RESTART = 60.0
@@ -19,8 +20,8 @@ def apply_plan(fleet: Fleet, tried: Sequence[Fault], pinned: Sequence[Fault]) ->
     """They end with the test's body, as its own faults do. Those that a hunt only tries need not fire."""
     if any(fault.action == "crash" for fault in (*tried, *pinned)):
         fleet._rig.switchboard.interceptors.append(_Restarts(fleet))
-    active = [ActiveFault(fleet._rig, fault, remedy=None) for fault in tried]
-    active += [ActiveFault(fleet._rig, fault, remedy=_PINNED_REMEDY) for fault in pinned]
+    active = [ActiveFault(fleet._rig, fault, planned=True, remedy=None) for fault in tried]
+    active += [ActiveFault(fleet._rig, fault, planned=True, remedy=_PINNED_REMEDY) for fault in pinned]
     fleet._faults += active
     return active
 
@@ -52,7 +53,7 @@ class _Restarts(Interceptor):
                 self._no_writes.set()
 
     def _begin(self, client: str, restart: bool) -> None:
-        task = asyncio.create_task(self._restart(client, restart))
+        task = in_background(self._restart(client, restart))
         self._restarts.add(task)
         task.add_done_callback(self._restarts.discard)
 

@@ -11,6 +11,7 @@ from harness.flakes.turns import CONFLICT, Arrival, Turns
 from harness.fleet.rig import Rig
 from harness.history.ordering import Event
 from harness.links.interceptor import Interceptor
+from harness.links.loop import in_background
 from harness.links.records import TEST_CLIENT, Delivery, Request
 
 _MOST_DIVERGENCES = 12
@@ -32,7 +33,7 @@ class Conductor(Interceptor):
         self._under_way: Request | Delivery | None = None
         self._refusals: list[Arrival] = []
         self._news = asyncio.Event()
-        self._task = asyncio.create_task(self._conduct())
+        self._task = in_background(self._conduct())
         rig.history.subscribe(self._hear)
 
     def stop(self) -> None:

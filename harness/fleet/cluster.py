@@ -3,25 +3,32 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from harness.errors import WrongTypeError
+from harness.fleet.checks.check import Check, NotYet
 from harness.fleet.controllers import Controller
 from harness.fleet.crew import Crew
 from harness.fleet.reconciler_spec import ReconcilerSpec
 from harness.fleet.rig import Rig
 from harness.fleet.topology import SYSTEM_NAME
 from harness.fleet.validation import validated
-from harness.fleet.waiting import source_of
 from harness.fleet.wiring import CLUSTER_QUEUE_NAME
 from harness.history.changes import Slot
+from harness.history.vocabulary import SUBRESOURCES
 from harness.jobs.pods import resource_amounts
 from harness.jobs.usage import format_amounts, parse_amounts, total
 from harness.kube.api import Api, Kind
 from harness.kube.conditions import condition
+from harness.kube.errors import NotFoundError
 from harness.kube.kueue import CLUSTER_QUEUE
 from harness.kube.objects import Obj, dig
 from harness.kube.quantities import Quantity, parse_quantity
 from harness.kube.resources import Resource
+from harness.kube.spelling import as_text, check_name, check_namespace, unknown
 from harness.links.records import TEST_CLIENT
+from harness.links.selectors import among
 from harness.runtime.reconciler import Factory
+
+_OTHER_STANDARD_RESOURCES = ("pods", "hugepages-")
 
 
 class Cluster(Api):
@@ -37,6 +44,7 @@ class Cluster(Api):
         self.name = name
         self._rig = rig
         self._crew = crew
+        self._as_cluster = name
         rig.teardown.callback(self.close)
 
     @property
@@ -48,12 +56,17 @@ class Cluster(Api):
     def set_quota(self, **amounts: Quantity) -> None:
         """Set the ClusterQueue's quota, and wait for its controller to have seen it. `gpu` is `nvidia.com/gpu`."""
         __tracebackhide__ = True
+        if not amounts:
+            raise WrongTypeError("set_quota", "it was given no amount; give one, such as cpu=4")
         groups = self.get(CLUSTER_QUEUE, CLUSTER_QUEUE_NAME)["spec"]["resourceGroups"]
         for name, amount in resource_amounts(amounts).items():
             if parse_quantity(amount) < 0:
                 raise ValueError(f"the quota for {name} is {amount}; use 0 or more")
             group = next((each for each in groups if name in each["coveredResources"]), groups[0])
             if name not in group["coveredResources"]:
+                if "/" not in name and not name.startswith(_OTHER_STANDARD_RESOURCES):
+                    known = ["gpu", *group["coveredResources"]]
+                    raise unknown("resource", name, known, f"give its full name, such as example.com/{name}")
                 group["coveredResources"].append(name)
                 for flavor in group["flavors"]:
                     flavor["resources"].append({"name": name, "nominalQuota": "0"})
@@ -87,25 +100,38 @@ class Cluster(Api):
         """The object, once it exists and `until(object)` is true."""
         __tracebackhide__ = True
 
-        def found() -> Obj:
-            obj = self.get(kind, name, namespace)
-            return obj if until(obj) else {}
+        check = Check(until, self._rig.lab.sources)
 
-        state = "exist" if until is bool else f"satisfy {source_of(until)}"
-        return self._rig.waiter.eventually(
-            found, f"{self.resource(kind).kind} {name} on {self.name} to {state}", timeout
-        )
+        def found() -> Obj:
+            __tracebackhide__ = True
+            try:
+                obj = self.get(kind, name, namespace)
+            except NotFoundError as error:
+                raise NotYet(f"The last check raised: {error}") from None
+            check.passing(obj)
+            return obj
+
+        state = "exist" if until is bool else f"satisfy {check}"
+        return self._rig.waiter.passing(found, f"{self.resource(kind).kind} {name} on {self.name} to {state}", timeout)
 
     def wait_gone(self, kind: Kind, name: str, namespace: str | None = None, *, timeout: float | None = None) -> None:
         __tracebackhide__ = True
         what = f"{self.resource(kind).kind} {name} to be gone from {self.name}"
         self._rig.waiter.eventually(lambda: self.find(kind, name, namespace) is None, what, timeout)
 
+    def resource(self, kind: Kind, api_version: str | None = None) -> Resource:
+        """What a kind's name stands for here. A `Resource` that is not served is an error, as a name is."""
+        name, own = as_text(kind, "kind"), self._rig.vocabulary.job_kinds
+        if name in own and not self._catalog.find(name):
+            name = as_text(own[name], "kind")
+        return super().resource(name, kind.api_version if isinstance(kind, Resource) else api_version)
+
     def controller(self, name: str = SYSTEM_NAME) -> Controller:
         """By default the system under test, which is named `kueue` even when it is the reference."""
+        name = as_text(name, "client").removesuffix(f"@{self.name}")
         if (name, self.name) not in self._crew.members:
             here = [each for each, cluster in self._crew.members if cluster == self.name]
-            raise LookupError(f"{self.name} has no controller {name!r}; it has {', '.join(here) or 'none'}")
+            raise unknown("controller", name, here, f"{self.name} has {', '.join(here) or 'none'}")
         return self._crew.members[name, self.name]
 
     def start(self, factory: Factory, *, name: str | None = None) -> Controller:
@@ -115,6 +141,16 @@ class Cluster(Api):
 
     def __repr__(self) -> str:
         return f"<Cluster {self.name}>"
+
+    def _path(self, resource: Resource, name: str, namespace: str | None, subresource: str = "") -> str:
+        check_name(as_text(name, "name"), [resource])
+        return super()._path(resource, name, namespace, among(subresource, "subresource", SUBRESOURCES))
+
+    def _namespace(self, given: str | None, default: str) -> str:
+        if (namespace := super()._namespace(given, default)) not in (default, *self._rig.vocabulary.namespaces):
+            self._rig.catch_up()
+            check_namespace(namespace, self._rig.vocabulary.namespaces)
+        return namespace
 
     def _latest(self, resource: Resource, name: str, namespace: str = "") -> Obj | None:
         """From the history, which costs no request. It is current once a wait has begun."""

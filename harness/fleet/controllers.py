@@ -2,9 +2,9 @@
 
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 
 from harness.fleet.rig import Rig
 from harness.kube.api import Api
@@ -14,6 +14,7 @@ from harness.kube.resources import Catalog, Resource
 from harness.runtime.instance import Instance
 from harness.runtime.reconciler import Factory, Reconciler
 from harness.runtime.webhooks import WebhookServer
+from harness.verdict import raised
 
 
 class Controller(ABC):
@@ -24,6 +25,9 @@ class Controller(ABC):
         self._rig = rig
         self._clusters = clusters
         self._lock = threading.RLock()
+        clients = [f"{name}@{cluster}" for cluster in clusters]
+        self._as_client = "|".join(clients)
+        rig.vocabulary.clients += clients
 
     @property
     @abstractmethod
@@ -93,6 +97,7 @@ class PythonController(Controller):
         self._instance: Instance | None = None
         self._server: WebhookServer | None = None
         rig.retrying.append(self._retrying)
+        rig.activity.workers.append(self._is_at_work)
 
     @property
     def running(self) -> bool:
@@ -110,6 +115,7 @@ class PythonController(Controller):
 
     def _launch(self) -> None:
         self._rig.watchman.making(self._factory)
+        self._surroundings = replace(self._surroundings, stopped=threading.Event())
         self._instance = Instance(self._factory, self._clusters[0], self._surroundings)
         self._instance.start()
         self._rig.watchman.made(self._surroundings.name, self._instance.reconcilers)
@@ -122,6 +128,7 @@ class PythonController(Controller):
     def _halt(self) -> None:
         instance, self._instance = self._instance, None
         if instance:
+            self._surroundings.stopped.set()
             instance.interrupt()
             self._drop_connections()
             instance.join()
@@ -130,6 +137,11 @@ class PythonController(Controller):
         if self._server:
             self._server.close()
         super()._close()
+
+    def _is_at_work(self, within: float) -> bool:
+        """The built-in controllers' timers are for timeouts, which a test that wants them waits out by itself."""
+        instance = self._instance
+        return bool(instance and instance.is_at_work(0 if self._surroundings.built_in else within))
 
     def _retrying(self) -> list[str]:
         errors = dict(self._instance.retrying) if self._instance else {}
@@ -142,6 +154,8 @@ class _Surroundings:
     name: str
     built_in: bool
     """The built-in controllers watch dozens of kinds, of which a test uses few. Users' watches open at once."""
+    stopped: threading.Event = field(default_factory=threading.Event)
+    """Each instance has its own."""
 
     @property
     def cluster_names(self) -> Sequence[str]:
@@ -164,11 +178,13 @@ class _Surroundings:
         feed = self.rig.feeds.get(cluster)
         return self.built_in and feed is not None and feed.on_first_object(resource, start)
 
-    def acting(self) -> AbstractContextManager[object]:
-        return self.rig.watchman.acting(self.name)
+    @contextmanager
+    def acting(self) -> Iterator[None]:
+        with self.rig.watchman.acting(self.name), self.rig.strays.acting(self.name, self.stopped.is_set):
+            yield
 
     def before_request(self, client: Api, cluster: str, method: str, url: str) -> None:
         self.rig.watchman.before_request(self.name, client, cluster, method, url)
 
     def fail(self, doing: str, error: BaseException) -> None:
-        self.rig.problems.report_exception(self.name, doing, error)
+        self.rig.problems.add(raised(self.name, doing, error))

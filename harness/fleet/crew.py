@@ -18,6 +18,7 @@ from harness.planes.pool import in_parallel
 from harness.reference import reference_controllers
 from harness.reference.settings import Settings
 from harness.runtime.admission import install_webhooks
+from harness.verdict import raised
 
 DEFAULT_ORIGIN = "multikueue"
 
@@ -62,6 +63,12 @@ class Crew:
             raise ValueError(f"{cluster} already has a controller named {spec.name!r}; pass another name=")
         self._bring_up(self._own(spec, [cluster]), [cluster])
         return self.members[spec.name, cluster]
+
+    @property
+    def has_users_own(self) -> bool:
+        return any(name not in (SYSTEM_NAME, OPERATORS_NAME) for name, _ in self.members) or bool(
+            self._rig.topology.reconcilers
+        )
 
     def settle(self) -> None:
         """Wait for crashed controllers to be back, and look through the executables' logs."""
@@ -132,7 +139,7 @@ class Crew:
                 if restart and not self._closing:
                     controller.start()
             except Exception as error:
-                self._rig.problems.report_exception(client, "restarting after a crash", error)
+                self._rig.problems.add(raised(client, "restarting after a crash", error))
 
         if not self._closing:
             self._crashes.append(

@@ -19,7 +19,7 @@ def expecting(
 
     def has_come(*, settled: bool = False) -> bool:
         crew.settle()
-        for problem, may_clear in invariants.broken():
+        for problem, may_clear in [*invariants.broken(), *((each, False) for each in rig.strays.unread())]:
             if problem.matches(pattern) and (settled or not may_clear):
                 rig.problems.add(problem)
         return rig.problems.expect(pattern)

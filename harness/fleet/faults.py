@@ -5,9 +5,11 @@ from functools import partial
 from types import TracebackType
 from typing import Any, Self
 
-from harness.errors import UnavailableError
+from harness.errors import InputError, UnavailableError, WrongTypeError
 from harness.fleet.rig import Rig
-from harness.links.faults import Fault
+from harness.history.vocabulary import Vocabulary
+from harness.kube.helpers import check_condition, check_path
+from harness.links.faults import Fault, State
 from harness.links.injection import Injection
 from harness.verdict import Rank
 
@@ -17,12 +19,18 @@ _REMEDY = "Check its selectors against fleet.history.requests(), or call wait_hi
 class ActiveFault:
     """In force from its creation until `end()`, the end of its `with` block, or the end of the test."""
 
-    def __init__(self, rig: Rig, fault: Fault, *, remedy: str | None = _REMEDY) -> None:
+    def __init__(self, rig: Rig, fault: Fault, *, planned: bool = False, remedy: str | None = _REMEDY) -> None:
         """`remedy` is said if it never fires. With None, it need not."""
-        self.fault = fault = _with_plurals(rig, fault)
-        self._rig = rig
-        self._remedy = remedy
         rig.catch_up()
+        try:
+            fault = _understood(fault, rig.vocabulary)
+        except InputError:
+            if remedy:  # A hunt aims at whatever it saw, such as a kind that the test has yet to define.
+                raise
+        self.fault = fault
+        self._rig = rig
+        self._planned = planned
+        self._remedy = remedy
         rig.history.note("fault", f"injected: {fault}")
         self._injection = rig.lab.loop.call(self._inject)
 
@@ -38,6 +46,8 @@ class ActiveFault:
 
     def wait_hit(self, count: int = 1, *, timeout: float | None = None) -> None:
         __tracebackhide__ = True
+        if type(count) is not int or count < 1:
+            raise WrongTypeError("wait_hit", f"{count!r} is no number of hits to wait for; give 1 or more")
         self._rig.waiter.eventually(
             lambda: len(self.hits) >= count, f"hit {count} of the fault `{self.fault}`", timeout
         )
@@ -72,7 +82,7 @@ class ActiveFault:
     def _inject(self) -> Injection:
         after, objects = self.fault.after, self._rig.history.objects().items()
         already = after is not None and any(after.holds_for(slot.cluster, obj, False) for slot, obj in objects)
-        return self._rig.board.inject(self.fault, triggered=already)
+        return self._rig.board.inject(self.fault, planned=self._planned, triggered=already)
 
 
 class LinkHandle:
@@ -90,8 +100,22 @@ class LinkHandle:
         return self._inject(action, **settings)
 
 
-def _with_plurals(rig: Rig, fault: Fault) -> Fault:
-    """Accept `RayJob` for `rayjobs`."""
-    catalog = next(iter(rig.planes.values())).catalog
-    names = [found.plural if (found := catalog.find(name)) else name for name in fault.resource.split("|")]
-    return fault.model_copy(update={"resource": "|".join(names)})
+def _understood(fault: Fault, words: Vocabulary) -> Fault:
+    """With each name checked, and spelt as the links and the history spell it."""
+    words.client(fault.client)
+    words.clusters(fault.cluster)
+    words.subresource(fault.subresource)
+    words.name(fault.name, fault.resource)
+    states = {name: _understood_state(state, words) for name in ("after", "until") if (state := getattr(fault, name))}
+    return fault.model_copy(update={"resource": words.resource(fault.resource), **states})
+
+
+def _understood_state(state: State, words: Vocabulary) -> State:
+    kind = words.kind(state.kind)
+    words.clusters(state.cluster)
+    words.name(state.name, state.kind)
+    for path in state.fields:
+        check_path(path)
+    if state.condition is not None:
+        check_condition(state.condition, kind, [])
+    return state.model_copy(update={"kind": kind})

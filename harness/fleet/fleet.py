@@ -4,10 +4,12 @@ import re
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar, get_args
 
-from harness.errors import InfrastructureError
+from harness.errors import InfrastructureError, InputError, WrongTypeError
+from harness.fleet.blocks import Block
 from harness.fleet.cluster import Cluster
+from harness.fleet.controllers import Controller
 from harness.fleet.crew import Crew
 from harness.fleet.expecting import expecting
 from harness.fleet.faults import ActiveFault, LinkHandle
@@ -26,15 +28,20 @@ from harness.kube import kueue
 from harness.kube.conditions import is_true
 from harness.kube.manifests import read_manifests
 from harness.kube.objects import Obj, name_of, namespace_of
+from harness.kube.resources import Catalog
+from harness.kube.spelling import as_text, unknown
 from harness.links.faults import Fault
 from harness.operators.stage import Stall
 from harness.planes.pool import in_parallel
+from harness.verdict import Rank
 
 _T = TypeVar("_T")
 _REPORTS_ACTIVE = (kueue.MULTIKUEUE_CLUSTER, kueue.ADMISSION_CHECK, kueue.CLUSTER_QUEUE, kueue.LOCAL_QUEUE)
-# How long `consistently` watches by default. Kueue batches events for a second before it acts on them.
+# How long `consistently` watches by default. Kueue batches events for a second, and a user's controller may too.
 _WINDOW_ON_REFERENCE = 0.3
-_WINDOW_ON_KUEUE = 1.5
+_WINDOW_ON_OTHERS = 1.5
+# At a test's end, for its own controllers: the quiet that shows them to have finished, and the most that is waited.
+_LAST_QUIET, _LONGEST_FINISH = 0.1, 2.0
 
 
 class Fleet:
@@ -43,6 +50,7 @@ class Fleet:
         self._known = known
         self._crew = Crew(rig)
         self._invariants = Invariants(rig, self._crew, known)
+        self._blocks: list[Block] = []
         self._faults: list[ActiveFault] = []
         self.clusters = [Cluster(rig, self._crew, name) for name in rig.planes]
         self.manager, *self.workers = self.clusters
@@ -55,9 +63,8 @@ class Fleet:
         """The manager's, such as `v0.19.2`. None on the reference."""
         self._submitter = Submitter(rig, known, self.clusters)
 
-    def cluster(self, name: str) -> Cluster:
-        if name not in self._rig.planes:
-            raise LookupError(f"there is no cluster {name!r}; the fleet has {', '.join(self._rig.planes)}")
+    def cluster(self, name: str | Cluster) -> Cluster:
+        name = self._rig.vocabulary.cluster(name)
         return next(each for each in self.clusters if each.name == name)
 
     def submit(self, manifest: Manifest, *, queue: str | None = None) -> Job:
@@ -85,25 +92,33 @@ class Fleet:
     def consistently(
         self, check: Callable[[], object], *, what: str | None = None, seconds: float | None = None
     ) -> None:
-        """`check` must pass now, and after each change for `seconds`: by default, long enough for the system to act."""
+        """`check` must pass now, and after each change for `seconds`.
+
+        By default that is until the controllers have finished with what has happened, and been idle for a while.
+        """
         __tracebackhide__ = True
-        on_kueue = any(system.binary for system in self._rig.systems.values())
-        usual = _WINDOW_ON_KUEUE if on_kueue else _WINDOW_ON_REFERENCE
-        self._rig.waiter.consistently(check, what, usual if seconds is None else seconds)
+        is_unknown = self._crew.has_users_own or any(system.binary for system in self._rig.systems.values())
+        usual = _WINDOW_ON_OTHERS if is_unknown else _WINDOW_ON_REFERENCE
+        self._rig.waiter.consistently(check, what, usual if seconds is None else seconds, outlasts=seconds is None)
 
     def stall(self, step: Stall) -> AbstractContextManager[None]:
-        """Within the block, stand-in operators leave every job at this step."""
-        return self._rig.stage.stall(step)
+        """Within the `with` block, stand-in operators leave every job at this step."""
+        if as_text(step, "step") not in get_args(Stall):
+            raise unknown("step", step, get_args(Stall))
+        if not self._rig.topology.operators:
+            raise InputError("fleet.stall", "no stand-in operator runs; take `operators: false` out of the topology")
+        return self._block(f"fleet.stall({step!r})", self._rig.stage.stall(step))
 
-    def link(self, cluster: Cluster, *, client: str | None = None) -> LinkHandle:
+    def link(self, cluster: Cluster | str, *, client: Controller | str | None = None) -> LinkHandle:
         """The links into a cluster from `client`: by default, from every controller on the manager."""
-        return LinkHandle(self.inject, client or f"*@{self.manager.name}", cluster.name)
+        words = self._rig.vocabulary
+        return LinkHandle(
+            self.inject, words.client(f"*@{self.manager.name}" if client is None else client), words.clusters(cluster)
+        )
 
     def inject(self, action: str | Fault, **settings: Any) -> ActiveFault:
         """Put a fault in force. `settings` are the fields of `Fault`, and `cluster` may be a `Cluster`."""
         __tracebackhide__ = True
-        if isinstance(settings.get("cluster"), Cluster):
-            settings["cluster"] = settings["cluster"].name
         fields = action.model_dump(exclude_unset=True) if isinstance(action, Fault) else {"action": action}
         self._faults.append(ActiveFault(self._rig, validated(Fault, fields | settings, "the fault", Path.cwd())))
         return self._faults[-1]
@@ -116,25 +131,35 @@ class Fleet:
         That finding then does not fail the test. A wait that it interrupts ends the block. At the block's end it is
         waited for, and the test fails if none comes.
         """
-        return expecting(self._rig, self._crew, self._invariants, re.compile(match), timeout)
+        if not isinstance(match, str | re.Pattern) or (pattern := re.compile(match)).search(""):
+            raise WrongTypeError("match", f"{match!r} would excuse any finding; give some of the expected one's text")
+        block = expecting(self._rig, self._crew, self._invariants, pattern, timeout)
+        return self._block(f"fleet.expect_problem({pattern.pattern!r})", block)
 
     def require(self, *features: str) -> None:
         """Skip the test, with the reason, unless the run has `controller-manager`, or the named job kinds."""
-        for feature in features:
+        catalog = Catalog(kind.resource for kind in self._known)
+        for feature in [as_text(each, "kind") for each in features]:
+            found = catalog.find(feature)
             if feature == "controller-manager":
                 require_controller_manager(self._rig)
-            elif feature in [kind.name for kind in self._known]:
-                require_kind(self._rig.systems, feature)
+            elif names := [kind.name for kind in self._known if kind.name == feature or kind.resource == found]:
+                require_kind(self._rig.systems, feature if feature in names else names[0])
             else:
-                raise ValueError(f"{feature!r} is neither a job kind nor `controller-manager`")
+                raise unknown("feature", feature, ["controller-manager", *(kind.name for kind in self._known)])
 
     def __repr__(self) -> str:
         return f"<Fleet of {', '.join(self._rig.planes)}: {self.system}>"
+
+    def _block(self, call: str, inner: AbstractContextManager[None]) -> Block:
+        self._blocks.append(Block(call, inner))
+        return self._blocks[-1]
 
     # The plugin calls these around the test.
 
     def _start(self) -> None:
         __tracebackhide__ = True
+        self._rig.teardown.enter_context(self._rig.strays.listening())
         topology = self._rig.topology
         objects = [(str(path), obj, each) for path, obj in read_manifests(topology.objects) for each in self.clusters]
         objects_first = bool(objects and topology.reconcilers)
@@ -184,7 +209,17 @@ class Fleet:
         self.history.note("step", f"the test's body has {outcome}")
         for fault in self._faults:
             fault._conclude(judged=outcome != "been skipped")
-        self._crew.settle()
+        for error in rig.vocabulary.never_started() if outcome == "passed" else ():
+            rig.problems.report(Rank.MISUSE, f"a fault or a query named a controller that never ran: {error}")
+        for block in self._blocks if outcome != "been skipped" else ():
+            if not block.was_entered:
+                rig.problems.report(
+                    Rank.MISUSE, f"{block.call} was never entered, so it did nothing; put `with` before it"
+                )
         if not rig.look_at_planes():
             with suppress(InfrastructureError):  # It has been reported.
+                if settle and self._crew.has_users_own:
+                    rig.waiter.let_finish(_LAST_QUIET, _LONGEST_FINISH)
+                self._crew.settle()
+                rig.catch_up()
                 self._invariants.check(settle=settle and not rig.problems.standing())

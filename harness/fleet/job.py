@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from harness.errors import UnavailableError
+from harness.errors import UnavailableError, WrongTypeError
 from harness.fleet.cluster import Cluster
 from harness.fleet.rig import Rig
 from harness.jobs.kind import JobKind
@@ -26,9 +26,9 @@ class Job:
 
     # Reading
 
-    def on(self, cluster: Cluster) -> Obj | None:
+    def on(self, cluster: Cluster | str) -> Obj | None:
         """The job as that cluster has it now, or None."""
-        return cluster.find(self._kind.resource, self.name, self.namespace)
+        return self._cluster(cluster).find(self._kind.resource, self.name, self.namespace)
 
     @property
     def workload(self) -> Obj:
@@ -36,11 +36,11 @@ class Job:
         __tracebackhide__ = True
         return self._manager.get(kueue.WORKLOAD, self._wait_for_workload(), self.namespace)
 
-    def workload_on(self, cluster: Cluster) -> Obj | None:
+    def workload_on(self, cluster: Cluster | str) -> Obj | None:
         __tracebackhide__ = True
-        return cluster.find(kueue.WORKLOAD, self._wait_for_workload(), self.namespace)
+        return self._cluster(cluster).find(kueue.WORKLOAD, self._wait_for_workload(), self.namespace)
 
-    def is_running_on(self, cluster: Cluster) -> bool:
+    def is_running_on(self, cluster: Cluster | str) -> bool:
         """Whether the job's status there shows it at work. On the manager that status is a mirror."""
         job = self.on(cluster)
         return job is not None and self._kind.is_running(job)
@@ -92,28 +92,32 @@ class Job:
 
     # Directing
 
-    def succeed(self, message: str = "done", *, on: Cluster | None = None) -> None:
+    def succeed(self, message: str = "done", *, on: Cluster | str | None = None) -> None:
         """Have the stand-in operator end the job well. It is first waited for to run on its worker."""
         __tracebackhide__ = True
         self._end(Result.SUCCEEDED, message, on)
 
-    def fail(self, message: str = "failed", *, on: Cluster | None = None, submission: bool = False) -> None:
+    def fail(self, message: str = "failed", *, on: Cluster | str | None = None, submission: bool = False) -> None:
         """`submission` fails a RayJob's submitter in place of its application."""
         __tracebackhide__ = True
         self._end(Result.SUBMISSION_FAILED if submission else Result.FAILED, message, on)
 
-    def stop(self, message: str = "stopped", *, on: Cluster | None = None) -> None:
+    def stop(self, message: str = "stopped", *, on: Cluster | str | None = None) -> None:
         """As `ray job stop` does. Other kinds fail."""
         __tracebackhide__ = True
         self._end(Result.STOPPED, message, on)
 
-    def patch(self, patch: Obj, *, on: Cluster | None = None) -> Obj:
+    def patch(self, patch: Obj, *, on: Cluster | str | None = None) -> Obj:
         """Merge-patch the job, by default on the manager."""
-        return (on or self._manager).patch(self._kind.resource, self.name, patch, self.namespace)
+        return self._cluster(self._manager if on is None else on).patch(
+            self._kind.resource, self.name, patch, self.namespace
+        )
 
-    def patch_workload(self, patch: Obj, *, on: Cluster | None = None) -> Obj:
+    def patch_workload(self, patch: Obj, *, on: Cluster | str | None = None) -> Obj:
         __tracebackhide__ = True
-        return (on or self._manager).patch(kueue.WORKLOAD, self._wait_for_workload(), patch, self.namespace)
+        return self._cluster(self._manager if on is None else on).patch(
+            kueue.WORKLOAD, self._wait_for_workload(), patch, self.namespace
+        )
 
     def delete(self) -> None:
         """Delete the job on the manager. Only the garbage collector removes its Workload."""
@@ -128,16 +132,26 @@ class Job:
     def __repr__(self) -> str:
         return f"<Job {self}>"
 
-    def _end(self, result: Result, message: str, on: Cluster | None) -> None:
+    def _end(self, result: Result, message: str, on: Cluster | str | None) -> None:
         __tracebackhide__ = True
 
+        if not isinstance(message, str):
+            raise WrongTypeError("message", f"{message!r} is no text; to name a worker, write on=")
+        named = [] if on is None else [self._cluster(on)]
+
         def runs() -> list[str]:
-            workers = [on] if on else self._chosen(self._latest_workload())
+            workers = named or self._chosen(self._latest_workload())
             return [self._kind.run_id(self._latest(each) or {}) for each in workers if self._is_at_work(each)]
 
         run = self._rig.waiter.eventually(runs, f"{self} to run, so that it can be ended")[0]
         self._rig.history.note("step", f"the test ends {self}: {result.name}")
         self._rig.stage.end(run, Ending(result, message))
+
+    def _cluster(self, given: Cluster | str) -> Cluster:
+        if isinstance(given, Cluster):
+            return given
+        name = self._rig.vocabulary.cluster(given)
+        return next(each for each in (self._manager, *self._workers) if each.name == name)
 
     def _chosen(self, workload: Obj | None) -> list[Cluster]:
         return [worker for worker in self._workers if worker.name == dig(workload, "status.clusterName")]
@@ -153,7 +167,11 @@ class Job:
 
     def _copy_on(self, worker: Cluster) -> bool:
         job = self._latest(worker)
-        return job is not None and kueue.prebuilt_workload_of(job) == self._workload_name
+        if job is None or (prebuilt := kueue.prebuilt_workload_of(job)):
+            return job is not None and prebuilt == self._workload_name
+        # A worker's own job may have the same name, and a faulty copy may lack its labels.
+        made = self._rig.history.changes(self._kind.resource, self.name, cluster=worker, type="ADDED")
+        return made[-1].writer.endswith(f"@{self._manager.name}")
 
     def _latest_workload(self) -> Obj | None:
         if self._workload_name and (

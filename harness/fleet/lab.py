@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
 
+from harness.fleet.checks.sources import Sources
 from harness.fleet.installs import without_conversion
 from harness.fleet.kueue_config import SERVICE
 from harness.fleet.retired import RetiredLinks
@@ -29,6 +30,7 @@ class Lab:
         self.settings = settings
         self.watchman = Watchman()
         """The running test's, which hears of uses of retired links."""
+        self.sources = Sources()
         self._blueprints: dict[tuple[tuple[Path, ...], bool], Blueprint] = {}
         self._upstreams: dict[Plane, Upstream] = {}
         with ExitStack() as stack:

@@ -3,12 +3,13 @@
 import secrets
 import shutil
 import threading
-import time
 from collections.abc import Callable
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 from harness.errors import InfrastructureError
+from harness.fleet.activity import Activity
 from harness.fleet.lab import Lab
 from harness.fleet.last_seen import last_seen
 from harness.fleet.needs_kueue import refuse_unread_settings
@@ -21,13 +22,15 @@ from harness.history.credentials import CredentialListener
 from harness.history.feed import Feed
 from harness.history.history import History
 from harness.history.scrubbing import Scrubber
+from harness.history.vocabulary import Vocabulary
 from harness.kube.connection import kubeconfig
 from harness.links.board import FaultBoard
 from harness.links.link import Link
 from harness.links.records import TEST_CLIENT
 from harness.links.switchboard import Switchboard
 from harness.operators.stage import Stage
-from harness.verdict import Problem, Problems, Rank
+from harness.runtime.strays import Strays
+from harness.verdict import Problem, Problems, Rank, raised
 
 
 class Rig:
@@ -45,8 +48,8 @@ class Rig:
         """This test's folder under the artifacts. Recording moves it to one that holds no other bundle."""
         self.watchman = Watchman()
         self.stage = Stage()
-        self.history = History(self.catch_up)
         self.problems = problems
+        self.strays = Strays(problems)
         self.scrubber = Scrubber(public=[*systems, topology.namespace])
         self.retrying: list[Callable[[], list[str]]] = []
         """Each gives the errors on which some controller is backing off."""
@@ -59,9 +62,12 @@ class Rig:
         with ExitStack() as stack:
             self.planes = dict(zip(systems, lab.acquire(list(systems.values())), strict=True))
             stack.callback(self._release_planes)
-            self.history.started = time.monotonic()  # A boot is no part of the test's story.
+            job_kinds = {kind.name: kind.resource for system in systems.values() for kind in system.kinds}
+            self.vocabulary = Vocabulary({name: plane.catalog for name, plane in self.planes.items()}, job_kinds)
+            self.history = History(self.vocabulary, self.catch_up)  # A boot is no part of the test's story.
             self.folder = lab.workspace.new_folder("test")
             stack.callback(shutil.rmtree, self.folder, ignore_errors=True)
+            stack.enter_context(lab.loop.reporting_to(self._loop_failed))
             upstreams = {name: lab.upstream(plane) for name, plane in self.planes.items()}
             self.switchboard = Switchboard(
                 lab.loop, lab.identity, upstreams, self.history.record, self.history.sent_writes
@@ -79,11 +85,15 @@ class Rig:
             stack.callback(self._revoke_links)
             self.teardown = stack.pop_all()
             """Runs newest first, so controllers stop before links are revoked."""
+        self.activity = Activity(lambda: self.board.is_holding)
+        self.history.subscribe(self.activity.hear)
         self.waiter = Waiter(
             self.history,
-            self.check,
+            self.activity,
             self.board.stalled,
+            lab.sources,
             timeout=lab.settings.timeout,
+            raise_findings=self.check,
             catch_up=self.catch_up,
             last_seen=lambda: last_seen(self),
         )
@@ -130,6 +140,7 @@ class Rig:
             return self._kubeconfigs[link]
 
     def close(self) -> None:
+        self.strays.is_stopping = True
         try:
             self.teardown.close()
         finally:
@@ -138,6 +149,9 @@ class Rig:
     def _record(self, change: Change) -> None:
         self.history.record(change)
         self.board.observe(change.cluster, change.object, change.deleted)
+
+    def _loop_failed(self, error: BaseException) -> None:
+        self.problems.add(replace(raised("the harness", "running the links", error), rank=Rank.INFRASTRUCTURE))
 
     def _note(self, problem: Problem) -> None:
         """This also wakes the waits."""

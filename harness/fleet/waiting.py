@@ -1,92 +1,136 @@
 """Waiting on state. A wait is woken by each change on any cluster."""
 
-import dis
-import inspect
-import itertools
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TypeVar
 
 import tenacity
 
-from harness.errors import HarnessError, WaitTimeoutError
+from harness.errors import HarnessError, WaitTimeoutError, WrongTypeError
+from harness.fleet.activity import Activity
+from harness.fleet.checks.check import Check, NotYet
+from harness.fleet.checks.sources import Sources
 from harness.history.history import History
-from harness.kube.errors import NotFoundError
 from harness.links.stopwatch import Stopwatch
 
 _T = TypeVar("_T")
+
 # For checks on things that the history does not hear of, such as a controller's memory.
 _POLL = 0.1
-
-
-class _NotYet(Exception):
-    """The only thing that is retried, so that a bug in a check fails at once."""
+# For how long a fleet that never falls quiet, as with a controller that keeps retrying, is followed.
+_LONGEST_CHATTER = 5.0
 
 
 class Waiter:
     def __init__(
         self,
         history: History,
-        raise_findings: Callable[[], None],
+        activity: Activity,
         stalled: Stopwatch,
+        sources: Sources,
         *,
         timeout: float,
+        raise_findings: Callable[[], None],
         catch_up: Callable[[], None],
         last_seen: Callable[[], str],
     ) -> None:
         self._history = history
-        self._raise_findings = raise_findings
+        self._activity = activity
         self._stalled = stalled
+        self._sources = sources
         self._timeout = timeout
+        self._raise_findings = raise_findings
         self._catch_up = catch_up
         self._last_seen = last_seen
 
     def eventually(self, check: Callable[[], _T], what: str | None = None, timeout: float | None = None) -> _T:
         __tracebackhide__ = True
-        timeout = self._timeout if timeout is None else timeout
+        checked = Check(check, self._sources)
+        return self.passing(checked.passing, what or checked, timeout)
+
+    def passing(self, attempt: Callable[[], _T], what: object, timeout: float | None) -> _T:
+        """The first result of `attempt` that comes in place of `NotYet`."""
+        __tracebackhide__ = True
+        timeout = self._timeout if timeout is None else _seconds(timeout, "timeout", or_zero=True)
         try:
-            return self._retrying(timeout, tenacity.retry_if_exception_type(_NotYet), check)
-        except _NotYet as last:
-            headline = f"timed out after {timeout:g} s waiting for {what or source_of(check)}"
+            return self._retrying(
+                attempt, tenacity.retry_if_exception_type(NotYet), lambda passed: passed >= timeout, timeout
+            )
+        except NotYet as last:
+            headline = f"timed out after {timeout:g} s waiting for {what}"
             raise WaitTimeoutError(f"{headline}\n{last}\n{self._last_seen()}") from None
+
+    def consistently(self, check: Callable[[], object], what: str | None, seconds: float, *, outlasts: bool) -> None:
+        """If it `outlasts` the controllers, it goes on until they have been idle for `seconds` too."""
+        __tracebackhide__ = True
+        checked, seconds = Check(check, self._sources), _seconds(seconds, "seconds", or_zero=False)
+
+        def is_over(passed: float) -> bool:
+            return passed >= seconds and (not outlasts or self._has_settled(passed, seconds))
+
+        try:
+            self._retrying(checked.passing, tenacity.retry_if_result(lambda _: True), is_over, seconds)
+        except tenacity.RetryError:
+            return
+        except NotYet as last:
+            headline = f"expected this to hold for {seconds:g} s: {what or checked}"
+            raise AssertionError(f"{headline}\n{last}\n{self._last_seen()}") from None
 
     def until(self, is_so: Callable[[], bool], timeout: float | None = None) -> None:
         """For reaching a verdict, so a finding does not end it."""
-        timeout = self._timeout if timeout is None else timeout
+        timeout = self._timeout if timeout is None else _seconds(timeout, "timeout", or_zero=True)
         try:
-            self._retrying(timeout, tenacity.retry_if_exception_type(_NotYet), is_so, heeds_findings=False)
-        except _NotYet as last:
-            raise WaitTimeoutError(str(last)) from None
-
-    def consistently(self, check: Callable[[], object], what: str | None, seconds: float) -> None:
-        __tracebackhide__ = True
-        try:
-            self._retrying(seconds, tenacity.retry_if_result(lambda _: True), check)
+            retry = tenacity.retry_if_result(lambda result: not result)
+            self._retrying(is_so, retry, lambda passed: passed >= timeout, timeout, heeds_findings=False)
         except tenacity.RetryError:
-            return
-        except _NotYet as last:
-            headline = f"expected this to hold for {seconds:g} s: {what or source_of(check)}"
-            raise AssertionError(f"{headline}\n{last}\n{self._last_seen()}") from None
+            raise WaitTimeoutError(f"timed out after {timeout:g} s") from None
+
+    def let_finish(self, quiet: float, longest: float) -> None:
+        """Give the controllers time to act on the last changes, so that what they do wrong then is found."""
+        with suppress(WaitTimeoutError):
+            self.until(
+                lambda: self._activity.has_been_quiet(quiet) and not self._activity.is_at_work(within=0), longest
+            )
+
+    def _has_settled(self, passed: float, quiet: float) -> bool:
+        """Past the time for chatter, only a reconcile that has been silent all along is still waited for."""
+        left, is_quiet = _LONGEST_CHATTER - passed, self._activity.has_been_quiet(quiet)
+        if left > 0:
+            return is_quiet and not self._activity.is_at_work(within=left)
+        return not is_quiet or passed >= self._timeout or not self._activity.is_at_work(within=0)
 
     def _retrying(
-        self, seconds: float, retry: tenacity.retry_base, check: Callable[[], _T], *, heeds_findings: bool = True
+        self,
+        look: Callable[[], _T],
+        retry: tenacity.retry_base,
+        is_over: Callable[[float], bool],
+        seconds: float,
+        *,
+        heeds_findings: bool = True,
     ) -> _T:
+        """`is_over` is given the time that has passed, and is first expected to say so after `seconds`."""
         __tracebackhide__ = True
         self._catch_up()
-        deadline, seen = self._clock() + seconds, 0
+        began, seen, is_last = self._clock(), 0, False
 
         def attempt() -> _T:
             __tracebackhide__ = True
-            nonlocal seen
-            seen = self._history.news_count
+            nonlocal seen, is_last
+            # Asked before the look, so that the last look sees all that happened in the time.
+            seen, is_last = self._history.news_count, is_over(self._clock() - began)
             if heeds_findings:
                 self._raise_findings()
-            return _passing(check)
+            return look()
+
+        def pause(_: object) -> float:
+            left = began + seconds - self._clock()
+            return min(_POLL, left) if left > 0 else 0.0 if is_over(seconds - left) else _POLL / 4
 
         retrying = tenacity.Retrying(
             retry=retry,
-            stop=lambda _: self._clock() >= deadline,
-            wait=lambda _: max(0.0, min(_POLL, deadline - self._clock())),
+            stop=lambda _: is_last,
+            wait=pause,
             sleep=lambda longest: self._history.wait_for_news(seen, longest),
             reraise=True,
         )
@@ -105,32 +149,7 @@ class Waiter:
         return time.monotonic() - self._stalled.seconds
 
 
-def _passing(check: Callable[[], _T]) -> _T:
-    __tracebackhide__ = True
-    try:
-        result = check()
-    except (AssertionError, NotFoundError) as error:
-        raise _NotYet(f"The last check raised: {error}") from None
-    if result or (result is None and _only_asserts(check)):
-        return result
-    raise _NotYet(f"The last check gave {result!r}.")
-
-
-def _only_asserts(check: Callable[[], object]) -> bool:
-    """Whether the function has no `return <value>`. From any other, None means that nothing was found."""
-    if not (inspect.isfunction(check) or inspect.ismethod(check)) or check.__name__ == "<lambda>":
-        return False
-    steps = list(dis.get_instructions(check))
-    return all(
-        (step.opname == "RETURN_CONST" and step.argval is None)
-        or (before.opname == "LOAD_CONST" and before.argval is None and not step.is_jump_target)
-        for before, step in itertools.pairwise(steps)
-        if step.opname in ("RETURN_VALUE", "RETURN_CONST")
-    )
-
-
-def source_of(check: Callable[..., object]) -> str:
-    try:
-        return " ".join(inspect.getsource(check).split())[:200]
-    except (OSError, TypeError):
-        return repr(check)
+def _seconds(value: float, name: str, *, or_zero: bool) -> float:
+    if isinstance(value, bool) or not isinstance(value, int | float) or not (value > 0 or (or_zero and value == 0)):
+        raise WrongTypeError(name, f"{value!r} is no length of time to look for; give a number of seconds above 0")
+    return value

@@ -40,6 +40,7 @@ class Feed:
         self._progress = threading.Condition()
         self._revision = plane.etcd.revision()
         self._ended = False
+        self._breakage: str | None = None
         self._in_baseline = {part for key in plane.baseline for part in key.split("/")[2:4]}
         self._last_by_key: dict[str, Obj | None] = {}
         self._seen: set[tuple[str, str]] = set()
@@ -48,12 +49,14 @@ class Feed:
 
     def catch_up(self) -> None:
         """Return once everything committed so far has been recorded."""
-        if self._ended:
-            return
-        target = self._plane.etcd.revision()
+        target = 0 if self._ended else self._plane.etcd.revision()
         with self._progress:
             if not self._progress.wait_for(lambda: self._ended or self._revision >= target, _CATCH_UP_TIMEOUT):
-                raise InfrastructureError(f"the record of {self._cluster} has stopped following its etcd")
+                self._breakage = "it has stopped following its etcd"
+        if self._breakage:
+            raise InfrastructureError(
+                f"the history of {self._cluster} is cut short, so nothing can be judged from it: {self._breakage}"
+            )
 
     def on_first_object(self, resource: Resource, start: Callable[[int], None]) -> bool:
         """Call `start` with the revision just before the resource's first object. False if it has had one."""
@@ -64,8 +67,8 @@ class Feed:
             return True
 
     def close(self) -> None:
-        self._loop.call(self._task.cancel)
         self._end()
+        self._loop.call(self._task.cancel)
 
     async def _follow(self) -> None:
         wire: Wire | None = None
@@ -78,10 +81,14 @@ class Feed:
             framer = Framer(protobuf=False)
             while data := await wire.chunk():
                 for line in framer.feed(data):
-                    for event in orjson.loads(line).get("result", {}).get("events", []):
+                    result = orjson.loads(line).get("result")
+                    if result is None or result.get("canceled"):
+                        raise InfrastructureError(f"etcd said {line.decode().strip():.300}")
+                    for event in result.get("events", []):
                         self._take(event)
-        except (OSError, InfrastructureError):
-            pass  # etcd has died, which the test reports by name.
+            self._breakage = "etcd ended its watch"
+        except (Exception, asyncio.CancelledError) as error:
+            self._breakage = None if self._ended else f"its watch broke with {error!r}"
         finally:
             self._end()
             if wire:

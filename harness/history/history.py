@@ -3,40 +3,52 @@
 import threading
 import time
 from collections.abc import Callable
+from itertools import takewhile
 from typing import TypeVar
 
 from harness.history.changes import Change, Slot
+from harness.history.filters import filters
 from harness.history.ordering import Event, in_causal_order
+from harness.history.vocabulary import Vocabulary
+from harness.kube.api import Api, Kind
 from harness.kube.objects import Obj
 from harness.links.records import Delivery, Note, Request
 
 _E = TypeVar("_E", bound=Event)
 
+_LONGEST_ANSWER = 5.0
+
 
 class History:
-    """Queries see everything committed before they were made. A filter that is left out matches all."""
+    """Queries see everything committed before they were made. Filters are written as a fault's are."""
 
-    def __init__(self, catch_up: Callable[[], None] = lambda: None) -> None:
+    def __init__(self, vocabulary: Vocabulary, catch_up: Callable[[], None]) -> None:
         self.started = time.monotonic()
+        self._vocabulary = vocabulary
         self._catch_up = catch_up
         self._recorded: list[Event] = []
         self.sent_writes: list[Request] = []
         """Links add each as they send it. It is recorded only once it has been answered."""
         self._objects: dict[Slot, Obj] = {}
-        self._listeners: list[Callable[[Event], None]] = []
-        self._news = threading.Condition()
+        self._listeners: list[Callable[[Event], None]] = [vocabulary.hear]
+        self._answered: set[int] = set()
+        lock = threading.RLock()
+        self._news, self._answers = threading.Condition(lock), threading.Condition(lock)
         self._news_count = 0
 
     def events(self) -> list[Event]:
         """Changes, requests, watch deliveries and notes, in one order in which no effect precedes its cause."""
         self._catch_up()
+        self._await_answers()
         recorded = list(self._recorded)
         answered = set(map(id, recorded))
         return in_causal_order(recorded, [each for each in self.sent_writes if id(each) not in answered])
 
-    def changes(self, kind: str | None = None, name: str | None = None, *, cluster: str | None = None) -> list[Change]:
-        changes = self._select(Change, cluster=cluster)
-        return [each for each in changes if kind in (None, each.key.kind) and name in (None, each.key.name)]
+    def changes(
+        self, kind: Kind | None = None, name: str | None = None, *, cluster: Api | str | None = None, **fields: object
+    ) -> list[Change]:
+        """Each change to an object. `namespace`, `type` and `writer` filter them too."""
+        return self._select(Change, kind=kind, name=name, cluster=cluster, **fields)
 
     def requests(self, **fields: object) -> list[Request]:
         """Filter by any of a `Request`'s fields, such as `client`, `cluster`, `verb` and `resource`."""
@@ -49,10 +61,25 @@ class History:
         """`notes(topic="fault")` gives each hit and release of a fault."""
         return self._select(Note, **fields)
 
-    def _select(self, type: type[_E], **fields: object) -> list[_E]:
-        wanted = {name: value for name, value in fields.items() if value is not None}
-        events = [each for each in self.events() if isinstance(each, type)]
-        return [each for each in events if all(getattr(each, name) == value for name, value in wanted.items())]
+    def _select(self, sort: type[_E], /, **fields: object) -> list[_E]:
+        events = [each for each in self.events() if isinstance(each, sort)]
+        wanted = filters(sort, fields, self._vocabulary)
+        return [each for each in events if all(accepts(each) for accepts in wanted)]
+
+    def _await_answers(self) -> None:
+        """An object can be read a moment before the write that made it is answered, and so recorded.
+
+        A write that has not committed is not waited for, since it may be waiting for a webhook that is asking.
+        """
+        with self._answers:
+            pending = [each for each in self.sent_writes if id(each) not in self._answered]
+            if committed := {id(each) for each in pending if self._has_committed(each)}:
+                self._answers.wait_for(lambda: committed <= self._answered, _LONGEST_ANSWER)
+
+    def _has_committed(self, write: Request) -> bool:
+        changes = (each for each in reversed(self._recorded) if isinstance(each, Change))
+        since = takewhile(lambda each: each.time >= write.time, changes)
+        return any(each.cluster == write.cluster and write.name in ("", each.key.name) for each in since)
 
     # The rest is for the harness.
 
@@ -68,6 +95,9 @@ class History:
             if isinstance(event, Change | Note):
                 self._news_count += 1
                 self._news.notify_all()
+            elif isinstance(event, Request) and event.is_write:
+                self._answered.add(id(event))
+                self._answers.notify_all()
 
     def note(self, topic: str, text: str, *, cluster: str = "", client: str = "") -> None:
         self.record(Note(time=time.monotonic(), topic=topic, text=text, cluster=cluster, client=client))

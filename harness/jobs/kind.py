@@ -88,6 +88,10 @@ class JobKind(ABC):
     def name(self) -> str:
         return self.resource.kind
 
+    @property
+    def _as_kind(self) -> str:
+        return self.resource._as_kind
+
     @abstractmethod
     def example(self, name: str) -> Example:
         """It should have several pods, and ask for cpu, and for GPUs in one component only."""

@@ -12,11 +12,13 @@ import orjson
 import urllib3
 from kubernetes.client import ApiClient
 
+from harness.errors import UnknownNameError
 from harness.kube.channel import Channel, Channels
 from harness.kube.connection import Connection
 from harness.kube.errors import ClientClosedError, NotFoundError, UnreachableError, error_from_status
 from harness.kube.objects import Obj, dig, name_of
 from harness.kube.resources import DISCOVERY_TYPE, Catalog, Resource
+from harness.kube.spelling import as_text, no_such_kind
 from harness.kube.transport import Guard, dialer, new_api_client
 
 Kind = str | Resource
@@ -54,7 +56,7 @@ class Api:
         return new_api_client(self._connection, self._admit)
 
     def get(self, kind: Kind, name: str, namespace: str | None = None) -> Obj:
-        return self.call("GET", self.resource(kind).path(namespace or self.namespace, name))
+        return self.call("GET", self._path(self.resource(kind), name, namespace))
 
     def find(self, kind: Kind, name: str, namespace: str | None = None) -> Obj | None:
         """Like `get`, but None when the object does not exist."""
@@ -66,7 +68,11 @@ class Api:
 
     def list(self, kind: Kind, namespace: str | None = None, *, labels: str = "") -> builtins.list[Obj]:
         resource = self.resource(kind)
-        listing = self.call("GET", resource.path(namespace or ""), query={"labelSelector": labels})
+        listing = self.call(
+            "GET",
+            resource.path(self._namespace(namespace, "")),
+            query={"labelSelector": as_text(labels, "label selector")},
+        )
         return typed_items(resource, listing)
 
     def create(self, obj: Obj) -> Obj:
@@ -96,7 +102,7 @@ class Api:
         """A dict is a merge patch, and a list is a JSON patch."""
         resource = self.resource(kind)
         style = "merge" if isinstance(patch, dict) else "json"
-        path = resource.path(namespace or self.namespace, name, subresource)
+        path = self._path(resource, name, namespace, subresource)
         patched = self.call(
             "PATCH", path, patch, query=self._validation, content_type=f"application/{style}-patch+json"
         )
@@ -104,19 +110,20 @@ class Api:
 
     def delete(self, kind: Kind, name: str, namespace: str | None = None, *, uid: str | None = None) -> None:
         """Delete the object and, in the background, its dependents. An absent object is no error."""
-        path = self.resource(kind).path(namespace or self.namespace, name)
+        path = self._path(self.resource(kind), name, namespace)
         with suppress(NotFoundError):
             self.call("DELETE", path, {"propagationPolicy": "Background", "preconditions": {"uid": uid}})
 
     def resource(self, kind: Kind, api_version: str | None = None) -> Resource:
         if isinstance(kind, Resource):
             return kind
+        kind = as_text(kind, "kind")
         found = self._catalog.find(kind, api_version) or self.discover().find(kind, api_version)
+        if found is None and self._catalog.find(kind):
+            served = ", ".join(each.api_version for each in self._catalog.find_all(kind))
+            raise UnknownNameError("apiVersion", f"the cluster serves no kind {kind!r} at {api_version}; use {served}")
         if found is None:
-            raise LookupError(
-                f"the cluster serves no kind {kind!r}{f' at {api_version}' if api_version else ''}; "
-                "check the spelling, or add its CRD to the topology's `crds`"
-            )
+            raise no_such_kind(kind, self._catalog)
         return found
 
     def discover(self) -> Catalog:
@@ -138,7 +145,11 @@ class Api:
         """One request with a JSON answer."""
         target = self._admitted_target(method, path, query)
         headers = self._headers(accept, content_type)
-        status, content = self._channels.exchange(method, target, headers, _encoded(body), timeout)
+        try:
+            status, content = self._channels.exchange(method, target, headers, _encoded(body), timeout)
+        except UnreachableError:
+            self._refuse_if_closed(method, target)  # Then its own stop broke the connection.
+            raise
         if status >= 400:
             raise error_from_status(status, content)
         answer: Obj = orjson.loads(content)
@@ -204,8 +215,19 @@ class Api:
     def _admit(self, method: str, url: str) -> None:
         if self._guard:
             self._guard(method, url)
+        self._refuse_if_closed(method, url)
+
+    def _refuse_if_closed(self, method: str, url: str) -> None:
         if self._closed:
             raise ClientClosedError(f"{method} {url}: this client has been closed")
+
+    def _path(self, resource: Resource, name: str, namespace: str | None, subresource: str = "") -> str:
+        if not as_text(name, "name"):
+            raise UnknownNameError("name", f"it is empty, which would mean every {resource.kind}; give one's name")
+        return resource.path(self._namespace(namespace, self.namespace), name, subresource)
+
+    def _namespace(self, given: str | None, default: str) -> str:
+        return default if given is None else as_text(given, "namespace") or default
 
     def _write(self, method: str, obj: Obj, *, named: bool = True, subresource: str = "", **options: Any) -> Obj:
         resource = self.resource(obj["kind"], obj["apiVersion"])

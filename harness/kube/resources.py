@@ -22,6 +22,10 @@ class Resource:
     def group(self) -> str:
         return group_of(self.api_version)
 
+    @property
+    def _as_kind(self) -> str:
+        return f"{self.plural}.{self.group}"
+
     def path(self, namespace: str = "", name: str = "", subresource: str = "") -> str:
         parts = ["apis" if self.group else "api", self.api_version]
         if self.namespaced and namespace:
@@ -69,8 +73,14 @@ class Catalog:
 
     def find(self, name: str, api_version: str | None = None) -> Resource | None:
         """Look up `RayJob`, `rayjobs` or `rayjobs.ray.io`."""
-        matches = self._by_name.get(name.lower(), [])
-        return next((each for each in matches if api_version in (None, each.api_version)), None)
+        return next((each for each in self.find_all(name) if api_version in (None, each.api_version)), None)
+
+    def find_all(self, name: str) -> list[Resource]:
+        return self._by_name.get(name.lower(), [])
+
+    @property
+    def names(self) -> Iterable[str]:
+        return self._by_name
 
     def __iter__(self) -> Iterator[Resource]:
         return iter(self._resources)

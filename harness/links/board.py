@@ -3,18 +3,22 @@
 import asyncio
 import time
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
+from functools import partial
 
 from harness.kube.objects import Obj
 from harness.links.faults import Fault
 from harness.links.injection import Injection, Traffic
 from harness.links.interceptor import InjectedAnswer, Interceptor, WatchEnded
 from harness.links.link import Link
+from harness.links.loop import in_background
 from harness.links.records import Delivery, Note, Request
 from harness.links.stopwatch import Stopwatch
 from harness.links.switchboard import Switchboard
 
 _LONGEST_QUIET_WAIT = 15.0
 _TICKS = 20
+_CONFLICT = 409
 
 
 class FaultBoard(Interceptor):
@@ -27,16 +31,23 @@ class FaultBoard(Interceptor):
         """
         self.injections: list[Injection] = []
         self.stalled = Stopwatch()
-        """Runs while a fault that ends by itself is keeping something waiting."""
+        """Runs while a hunt or a replay is keeping something waiting."""
         self._switchboard = switchboard
         self._crash = crash
         self._touch = touch
         self._activity = 0
+        self._provoked: list[tuple[Request, Injection]] = []
+        """The writes for which a conflict has been prepared."""
         self._chores: set[asyncio.Task[None]] = set()
 
-    def inject(self, fault: Fault, *, triggered: bool = False) -> Injection:
+    @property
+    def is_holding(self) -> bool:
+        """Whether one of the test's own faults is keeping something waiting."""
+        return any(each.held and not each.planned for each in list(self.injections))
+
+    def inject(self, fault: Fault, *, planned: bool, triggered: bool) -> Injection:
         """`triggered` says that the fault's `after` state is already so."""
-        injection = Injection(fault)
+        injection = Injection(fault, planned)
         self.injections.append(injection)
         if fault.after is None or triggered:
             self._activate(injection)
@@ -64,13 +75,14 @@ class FaultBoard(Interceptor):
             if injection.fault.action in ("reset", "cut", "refuse"):
                 raise ConnectionResetError
             if injection.fault.action == "conflict":
-                # A made-up 409 would lack the watch event that follows every real one, and that controllers rely on.
-                ending = "/".join(["", request.resource, *filter(None, [request.namespace]), request.name])
-                await asyncio.to_thread(self._touch, request.cluster, ending)
+                await self._provoke_conflict(injection, request)
             else:
                 await self._keep_waiting(injection, request)
 
     async def after_request(self, request: Request) -> None:
+        for write, injection in self._provoked:
+            if write is request and request.code == _CONFLICT:
+                self._hit(injection, request)
         committed = request.is_write and request.code < 300
         actions = ("hold-response", "drop-response", "crash") if committed else ("hold-response",)
         for injection in self._claiming(request, *actions):
@@ -91,18 +103,31 @@ class FaultBoard(Interceptor):
     def _claiming(self, traffic: Traffic, *actions: str) -> Iterator[Injection]:
         for injection in list(self.injections):
             if injection.fault.action in actions and injection.claims(traffic):
-                self._hit(injection, traffic)
+                if injection.fault.action != "conflict":  # That has had its effect only once the write is refused.
+                    self._hit(injection, traffic)
                 yield injection
+
+    async def _provoke_conflict(self, injection: Injection, request: Request) -> None:
+        """A made-up 409 would lack the watch event that follows every real one, and that controllers rely on."""
+        if not request.is_conditional:
+            injection.matches -= 1  # No change could get this one refused, so the next takes its turn.
+            return
+        self._provoked.append((request, injection))
+        ending = "/".join(["", request.resource, *filter(None, [request.namespace]), request.name])
+        await asyncio.to_thread(self._touch, request.cluster, ending)
 
     def _activate(self, injection: Injection) -> None:
         injection.active = True
         fault = injection.fault
         for link in self._links_of(fault):
             if fault.action in ("cut", "refuse"):
+                breaks_something = fault.action == "cut" and link.listener.is_busy
                 link.listener.refuse()
-                if fault.action == "cut":
+                if breaks_something:
                     link.listener.drop_connections()
-                self._hit(injection, link)
+                    self._hit(injection, link)
+                else:
+                    link.listener.tell_of_next_caller(partial(self._hit, injection, link))
             elif fault.action in ("end-watch", "expire-watch", "reset"):
                 ending = WatchEnded(expired=fault.action == "expire-watch")
                 error = ConnectionResetError() if fault.action == "reset" else ending
@@ -118,7 +143,7 @@ class FaultBoard(Interceptor):
         closed = [link for each in closing if each.action in ("cut", "refuse") for link in self._links_of(each)]
         for link in self._links_of(injection.fault):
             if link not in closed:
-                chore = asyncio.create_task(link.listener.listen())
+                chore = in_background(link.listener.listen())
                 self._chores.add(chore)
                 chore.add_done_callback(self._chores.discard)
                 self._note(f"healed: {_describe(link)}", link)
@@ -132,7 +157,7 @@ class FaultBoard(Interceptor):
         injection.held.append(released)
         try:
             if fault.seconds or fault.quiet:
-                with self.stalled:
+                with self.stalled if injection.planned and fault.quiet else nullcontext():
                     await self._wait_by_the_clock(released, fault)
             else:
                 await released

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import orjson
 
-_PROTOBUF_MAGIC = b"k8s\x00"
+PROTOBUF_MAGIC = b"k8s\x00"
 _GZIP_MAGIC = b"\x1f\x8b"
 _LENGTH_DELIMITED = 2
 
@@ -21,7 +21,7 @@ class Identity(NamedTuple):
 def identify_object(body: bytes) -> Identity:
     """Whose metadata a request or answer holds. Empty if there is none that can be read."""
     try:
-        if body.startswith(_PROTOBUF_MAGIC):
+        if body.startswith(PROTOBUF_MAGIC):
             return _identify_protobuf(body)
         return _identify_json(orjson.loads(body))
     except (ValueError, LookupError, AttributeError, TypeError):
@@ -32,7 +32,7 @@ def written_uids(answer: bytes) -> tuple[str, ...] | None:
     """The objects in the answer to a write: one, a Status about one, or a list. None if it cannot be read."""
     try:
         body = gzip.decompress(answer) if answer.startswith(_GZIP_MAGIC) else answer
-        if body.startswith(_PROTOBUF_MAGIC):
+        if body.startswith(PROTOBUF_MAGIC):
             return _protobuf_uids(body)
         obj = orjson.loads(body)
         if obj["kind"] == "Status":
@@ -84,7 +84,7 @@ def _identify_json(obj: dict[str, dict[str, str]]) -> Identity:
 
 def _identify_protobuf(body: bytes) -> Identity:
     # runtime.Unknown{typeMeta: 1, raw: 2} > object{metadata: 1} > ObjectMeta{name: 1, namespace: 3, rv: 6}
-    envelope = _fields(body[len(_PROTOBUF_MAGIC) :])
+    envelope = _fields(body[len(PROTOBUF_MAGIC) :])
     if _fields(envelope[1]).get(2) == b"Status":
         return Identity()
     metadata = _fields(_fields(envelope[2])[1])
@@ -93,7 +93,7 @@ def _identify_protobuf(body: bytes) -> Identity:
 
 def _protobuf_uids(body: bytes) -> tuple[str, ...] | None:
     # Status{details: 5} > StatusDetails{uid: 6}; list{items: 2}; object{metadata: 1} > ObjectMeta{uid: 5}
-    envelope = _fields(body[len(_PROTOBUF_MAGIC) :])
+    envelope = _fields(body[len(PROTOBUF_MAGIC) :])
     kind, raw = _fields(envelope[1])[2], envelope[2]
     if kind == b"Status":
         return (uid.decode(),) if (uid := _fields(_fields(raw)[5])[6]) else None

@@ -1,13 +1,18 @@
 """Faults as data: what to do, to which traffic, and when."""
 
-from fnmatch import fnmatchcase
-from typing import Any, Literal, Self
+from functools import partial
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+from harness.errors import InputError
 from harness.kube.conditions import is_true
-from harness.kube.objects import Obj, dig, name_of
-from harness.links.records import TEST_CLIENT, WRITE_VERBS, Delivery, Request
+from harness.kube.helpers import dig
+from harness.kube.objects import Obj, name_of
+from harness.kube.resources import group_of
+from harness.kube.spelling import spelt
+from harness.links.records import Delivery, Request
+from harness.links.selectors import check_verb, matches, matches_client, matches_kind, matches_verb
 
 Action = Literal[
     "hold",
@@ -26,11 +31,9 @@ Action = Literal[
     "cut",
     "crash",
 ]
-_VERBS = ("*", "read", "write", "get", "list", "watch", *sorted(WRITE_VERBS))
-
-
-def _matches(pattern: str, value: str) -> bool:
-    return pattern == "*" or any(fnmatchcase(value, each) for each in pattern.split("|"))
+ClientPattern = Annotated[str, BeforeValidator(partial(spelt, role="client"))]
+ClusterPattern = Annotated[str, BeforeValidator(partial(spelt, role="cluster"))]
+KindPattern = Annotated[str, BeforeValidator(partial(spelt, role="kind"))]
 
 
 class State(BaseModel):
@@ -38,8 +41,8 @@ class State(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    kind: str
-    cluster: str = "*"
+    kind: KindPattern
+    cluster: ClusterPattern = "*"
     name: str = "*"
     condition: str | None = None
     """A condition type whose status is True."""
@@ -54,12 +57,20 @@ class State(BaseModel):
     def holds_for(self, cluster: str, obj: Obj, deleted: bool) -> bool:
         return (
             deleted == self.deleted
-            and _matches(self.kind, obj["kind"])
-            and _matches(self.cluster, cluster)
-            and _matches(self.name, name_of(obj))
+            and matches_kind(self.kind, obj["kind"], group_of(obj["apiVersion"]))
+            and matches(self.cluster, cluster)
+            and matches(self.name, name_of(obj))
             and (self.condition is None or is_true(obj, self.condition))
-            and all(dig(obj, path) == value for path, value in self.fields.items())
+            and all(_at(obj, path) == value for path, value in self.fields.items())
         )
+
+
+def _at(obj: Obj, path: str) -> Any:
+    """This runs for every change, on the links' thread. A path that fits nothing shows as a fault that never fires."""
+    try:
+        return dig(obj, path)
+    except InputError:
+        return None
 
 
 class Fault(BaseModel):
@@ -68,12 +79,12 @@ class Fault(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     action: Action
-    client: str = "*"
+    client: ClientPattern = "*"
     """`kueue@manager`, or `kueue` for every cluster's. The test's own client matches only as `test`."""
-    cluster: str = "*"
+    cluster: ClusterPattern = "*"
     """The cluster that the traffic goes to."""
     verb: str = "*"
-    resource: str = "*"
+    resource: KindPattern = "*"
     subresource: str = "*"
     name: str = "*"
     occurrence: int = Field(default=1, ge=1)
@@ -98,32 +109,29 @@ class Fault(BaseModel):
     def _check(self) -> Self:
         if self.action.startswith("delay") and self.seconds is None:
             raise ValueError(f"`{self.action}` needs `seconds`")
-        if unknown := [verb for verb in self.verb.split("|") if verb not in _VERBS]:
-            raise ValueError(f"{unknown[0]!r} is not a verb; choose from {', '.join(_VERBS)}")
+        try:
+            check_verb(self.verb)
+        except InputError as error:
+            raise ValueError(error) from None
         narrowed = {self.verb, self.resource, self.subresource, self.name} != {"*"}
         if self.action in ("cut", "refuse") and narrowed:
             raise ValueError(f"`{self.action}` acts on whole links; select only by client and cluster")
         return self
 
     def selects_link(self, client: str, cluster: str) -> bool:
-        if client == TEST_CLIENT:
-            named = TEST_CLIENT in self.client.split("|")
-        else:
-            named = _matches(self.client, client) or _matches(self.client, client.partition("@")[0])
-        return named and _matches(self.cluster, cluster)
+        return matches_client(self.client, client) and matches(self.cluster, cluster)
 
     def selects(self, traffic: Request | Delivery) -> bool:
         if isinstance(traffic, Request):
             verb, subresource = traffic.verb, traffic.subresource
         else:
             verb, subresource = "watch", ""
-        family = "write" if verb in WRITE_VERBS else "read"
         return (
             self.selects_link(traffic.client, traffic.cluster)
-            and (_matches(self.verb, verb) or _matches(self.verb, family))
-            and _matches(self.resource, traffic.resource)
-            and _matches(self.subresource, subresource)
-            and _matches(self.name, traffic.name)
+            and matches_verb(self.verb, verb)
+            and matches_kind(self.resource, traffic.resource, traffic.group)
+            and matches(self.subresource, subresource)
+            and matches(self.name, traffic.name)
         )
 
     def __str__(self) -> str:

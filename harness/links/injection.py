@@ -14,6 +14,8 @@ class Injection:
     """Any thread may read it; only the loop thread changes it."""
 
     fault: Fault
+    planned: bool
+    """It comes from a hunt or a plan, and not from the test's own code."""
     active: bool = False
     ended: bool = False
     matches: int = 0

@@ -11,7 +11,7 @@ from typing import Any
 import orjson
 
 from harness.kube.connection import Connection
-from harness.links.encodings import Framer, identify_event, identify_object, written_uids
+from harness.links.encodings import PROTOBUF_MAGIC, Framer, identify_event, identify_object, written_uids
 from harness.links.interceptor import InjectedAnswer, Interceptor, WatchEnded
 from harness.links.listener import Listener, ServerIdentity
 from harness.links.records import Delivery, Note, Request, parse_request
@@ -68,6 +68,10 @@ class Link:
         request = parse_request(self.client, self.cluster, head.method.decode(), head.target.decode("latin-1"))
         if request.verb == "create" and not request.name:
             request.name = identify_object(body).name
+        elif request.verb == "update":
+            request.is_conditional = bool(identify_object(body).revision)
+        elif request.verb in ("patch", "delete"):
+            request.is_conditional = b"resourceVersion" in body or body.startswith(PROTOBUF_MAGIC)
         for interceptor in self._interceptors:
             interceptor.overhear(request, body)
         try:

@@ -1,10 +1,13 @@
 """A TLS port on loopback that runs one task per connection. Use it on the loop thread only."""
 
 import asyncio
+import select
+import socket
 import ssl
 from collections.abc import Awaitable, Callable
 
 from harness.kube.tls import ResumingContext
+from harness.links.loop import in_background
 from harness.links.wire import Head, Wire
 from harness.planes.pki import Certificate
 from harness.planes.ports import LOOPBACK, ReservedPort
@@ -33,10 +36,18 @@ class Listener:
         self._tasks: dict[Wire, asyncio.Task[None]] = {}
         self._busy: set[Wire] = set()
         self._accepting = False
+        self._tripwire: socket.socket | None = None
+        self._on_caller: list[Callable[[], None]] = []
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether a request, such as a watch, is under way."""
+        return bool(self._busy)
 
     async def listen(self) -> None:
         if self._accepting:
             return
+        self._remove_tripwire()
         self._accepting = True
         self._server = await asyncio.get_running_loop().create_server(
             lambda: Wire(serving=True, on_open=self._opened), LOOPBACK, self.port.number, ssl=self._tls
@@ -50,6 +61,13 @@ class Listener:
         for wire in self._tasks.keys() - self._busy:
             wire.abort()
 
+    def tell_of_next_caller(self, callback: Callable[[], None]) -> None:
+        """After `refuse`. A closed port tells nobody of whom it turns away, so the first caller is reset instead."""
+        self._on_caller.append(callback)
+        if not self._tripwire:
+            self._tripwire = socket.create_server((LOOPBACK, self.port.number))
+            asyncio.get_running_loop().add_reader(self._tripwire, self._remove_tripwire)
+
     def drop_connections(self) -> None:
         for wire, task in list(self._tasks.items()):
             wire.abort()
@@ -58,10 +76,22 @@ class Listener:
     def close(self) -> None:
         self.refuse()
         self.drop_connections()
+        self._remove_tripwire()
         self.port.release()
 
+    def _remove_tripwire(self) -> None:
+        tripwire, self._tripwire = self._tripwire, None
+        callbacks, self._on_caller = self._on_caller, []
+        if tripwire:
+            asyncio.get_running_loop().remove_reader(tripwire)
+            with tripwire:
+                poller = select.poll()
+                poller.register(tripwire, select.POLLIN)
+                for callback in callbacks if poller.poll(0) else ():
+                    callback()
+
     def _opened(self, wire: Wire) -> None:
-        task = self._tasks[wire] = asyncio.create_task(self._serve(wire))
+        task = self._tasks[wire] = in_background(self._serve(wire))
         task.add_done_callback(lambda _: self._tasks.pop(wire))
         wire.on_lost = task.cancel
 

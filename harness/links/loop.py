@@ -1,8 +1,10 @@
 """The background thread on which all of a process's proxying, webhook serving and recording runs."""
 
 import asyncio
+import ssl
 import threading
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import uvloop
@@ -13,6 +15,8 @@ _T = TypeVar("_T")
 class LoopThread:
     def __init__(self) -> None:
         self._loop = uvloop.new_event_loop()
+        self._listeners: list[Callable[[BaseException], None]] = []
+        self._loop.set_exception_handler(self._failed)
         self._thread = threading.Thread(target=self._loop.run_forever, name="mkharness-links", daemon=True)
         self._thread.start()
 
@@ -26,11 +30,39 @@ class LoopThread:
 
         return self.run(calling())
 
+    @contextmanager
+    def reporting_to(self, listener: Callable[[BaseException], None]) -> Iterator[None]:
+        """It hears of each exception that ends a callback, or a task that was started `in_background`."""
+        self._listeners.append(listener)
+        try:
+            yield
+        finally:
+            self._listeners.remove(listener)
+
     def close(self) -> None:
         self.run(_cancel_other_tasks())
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
         self._loop.close()
+
+    def _failed(self, _: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+        error = context.get("exception")
+        # Any client may break its connection, at any point of a handshake too.
+        if error and not isinstance(error, ConnectionError | ssl.SSLError):
+            for listener in tuple(self._listeners):
+                listener(error)
+
+
+def in_background(coroutine: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+    """A task that nobody awaits. asyncio would tell of its exception only when it is garbage."""
+
+    def ended(task: asyncio.Task[None]) -> None:
+        if not task.cancelled() and (error := task.exception()):
+            task.get_loop().call_exception_handler({"message": "a task failed", "exception": error})
+
+    task = asyncio.create_task(coroutine)
+    task.add_done_callback(ended)
+    return task
 
 
 async def _cancel_other_tasks() -> None:

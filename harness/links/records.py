@@ -25,6 +25,8 @@ class Request:
     namespace: str = ""
     name: str = ""
     dry_run: bool = False
+    is_conditional: bool = False
+    """A write that names the resourceVersion that it expects, so that it can meet a conflict."""
     code: int = 0
     """The HTTP status; 0 if there was none."""
     revision: int = 0

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import Literal, get_args
+from typing import Literal
 
 Stall = Literal["startup", "submission", "teardown"]
 
@@ -44,8 +44,6 @@ class Stage:
 
     @contextmanager
     def stall(self, step: Stall) -> Iterator[None]:
-        if step not in get_args(Stall):
-            raise ValueError(f"{step!r} cannot be stalled; choose from {', '.join(get_args(Stall))}")
         self._stalls.append(step)
         try:
             yield

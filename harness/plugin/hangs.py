@@ -15,9 +15,10 @@ from typing import TYPE_CHECKING
 
 import pytest
 
-from harness.plugin.extensions import RIG, add_extension
+from harness.plugin.extensions import PROBLEMS, RIG, add_extension
 from harness.plugin.options import SETTINGS
 from harness.runtime.frames import current_frames
+from harness.verdict import Problems, Rank
 
 if TYPE_CHECKING:
     from harness.fleet.rig import Rig
@@ -48,7 +49,7 @@ class Hangs:
     @contextmanager
     def from_first_controller(self, item: pytest.Item, rig: "Rig") -> Iterator[None]:
         """Not from the start of the setup, which may include a download."""
-        self._start()
+        self._start(item)
         yield
 
     @pytest.hookimpl(wrapper=True, trylast=True)
@@ -62,7 +63,7 @@ class Hangs:
         __tracebackhide__ = True
         with self._clock:
             if RIG in item.stash:
-                self._start()
+                self._start(item)
             return (yield)
 
     pytest_runtest_teardown = pytest_runtest_call
@@ -71,7 +72,7 @@ class Hangs:
         self._debugged = True
         self._clock.close()
 
-    def _start(self) -> None:
+    def _start(self, item: pytest.Item) -> None:
         self._clock.close()
         if self._debugged or "pydevd" in sys.modules:
             return
@@ -79,7 +80,7 @@ class Hangs:
         if signal.getitimer(signal.ITIMER_REAL)[0]:
             return
         if threading.current_thread() is threading.main_thread():
-            expire = partial(_expire, self._seconds)
+            expire = partial(_expire, self._seconds, item.stash[PROBLEMS])
             self._clock.callback(signal.signal, signal.SIGALRM, signal.signal(signal.SIGALRM, expire))
             signal.setitimer(signal.ITIMER_REAL, self._seconds, self._seconds)
             self._clock.callback(signal.setitimer, signal.ITIMER_REAL, 0)
@@ -88,9 +89,11 @@ class Hangs:
         self._clock.callback(faulthandler.cancel_dump_traceback_later)
 
 
-def _expire(seconds: float, _: int, frame: FrameType | None) -> None:
+def _expire(seconds: float, problems: Problems, _: int, frame: FrameType | None) -> None:
     __tracebackhide__ = True
-    pytest.fail(f"hung: still running after {seconds:g} s (--fleet-test-timeout)\n{_stacks(frame)}")
+    headline = f"hung: still running after {seconds:g} s (--fleet-test-timeout)"
+    problems.report(Rank.CONTROLLER, f"{headline}\n{_stacks(frame)}", key=headline)
+    pytest.fail(headline)
 
 
 def _stacks(interrupted: FrameType | None) -> str:

@@ -1,11 +1,12 @@
 """Saying what was tested."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 
 import pytest
 
 from harness.errors import HarnessError
 from harness.plugin.options import SETTINGS
+from harness.plugin.verdict import WAIVER_PROPERTY
 
 _REFERENCE_CAVEAT = "Results on the reference controllers are no evidence about Kueue; pass --kueue-binary for that."
 
@@ -14,6 +15,7 @@ class Reporting:
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
         self._tested: Counter[tuple[object, object]] = Counter()
+        self._waivers: defaultdict[object, list[str]] = defaultdict(list)
 
     def pytest_report_header(self) -> str:
         from harness.planes.binaries import kubernetes_version
@@ -36,10 +38,19 @@ class Reporting:
         properties = dict(report.user_properties)
         if report.when == "teardown" and "fleet_system" in properties:
             self._tested[properties["fleet_system"], properties["fleet_kubernetes"]] += 1
+            for waiver in {value for name, value in report.user_properties if name == WAIVER_PROPERTY}:
+                self._waivers[waiver].append(report.nodeid)
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         if not self._tested:
             return
+        if self._waivers:
+            terminalreporter.section("checks that were waived")
+        for waiver, waived_in in sorted(self._waivers.items(), key=str):
+            is_everywhere = len(waived_in) == self._tested.total() > 1
+            terminalreporter.line(
+                "\n    in ".join([str(waiver), *(["every test"] if is_everywhere else sorted(waived_in))])
+            )
         terminalreporter.section("what was tested")
         for (system, kubernetes), count in self._tested.most_common():
             tests = "1 test" if count == 1 else f"{count} tests"

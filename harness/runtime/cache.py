@@ -8,6 +8,7 @@ from harness.kube.errors import ClientClosedError
 from harness.kube.informer import Informer
 from harness.kube.objects import Obj, clone, namespace_of
 from harness.kube.resources import Resource
+from harness.kube.spelling import as_text
 from harness.runtime.surroundings import Surroundings
 
 
@@ -24,10 +25,13 @@ class Cache:
         self._stopped = False
 
     def find(self, kind: Kind, name: str, namespace: str | None = None) -> Obj | None:
-        return clone(self._synced(kind).find(namespace or self._client.namespace, name))
+        return clone(
+            self._synced(kind).find(self._client._namespace(namespace, self._client.namespace), as_text(name, "name"))
+        )
 
     def list(self, kind: Kind, namespace: str | None = None) -> builtins.list[Obj]:
-        return clone([obj for obj in self._synced(kind).objects() if namespace in (None, namespace_of(obj))])
+        wanted = self._client._namespace(namespace, "")
+        return clone([obj for obj in self._synced(kind).objects() if not wanted or namespace_of(obj) in (wanted, "")])
 
     def informer(self, kind: Kind, *, eager: bool = False) -> Informer:
         """The kind's informer, started on first use. `eager` opens its watch even while it could wait."""
@@ -71,7 +75,7 @@ class Cache:
                     informer.run(since)
             except ClientClosedError:
                 pass
-            except Exception as error:
+            except BaseException as error:
                 self._surroundings.fail(f"watching {informer.resource.plural}", error)
 
         with self._lock:

@@ -9,6 +9,7 @@ from harness.kube.connection import Connection
 from harness.kube.errors import ClientClosedError
 from harness.kube.objects import Obj
 from harness.kube.resources import Resource
+from harness.kube.spelling import as_text, unknown
 from harness.runtime.cache import Cache
 from harness.runtime.surroundings import Surroundings
 
@@ -38,8 +39,8 @@ class Client(Api):
 
     def peer(self, cluster: str) -> "Client":
         """This instance's client for another of the fleet's clusters, on a link of its own."""
-        if cluster not in self.peer_names:
-            raise LookupError(f"{self.cluster} has no peer {cluster!r}; its peers are {self.peer_names}")
+        if (cluster := as_text(cluster, "cluster")) not in self.peer_names:
+            raise unknown("peer", cluster, self.peer_names)
         with self._lock:
             if cluster not in self._peers:
                 self._peers[cluster] = self._adopt(cluster, self._surroundings.reach(cluster))

@@ -9,11 +9,13 @@ from functools import partial
 import urllib3
 from kubernetes.client.exceptions import ApiException
 
+from harness.errors import WrongTypeError
 from harness.kube.errors import ClientClosedError, RequestError
 from harness.kube.informer import Informer
 from harness.kube.objects import Key, Obj
 from harness.runtime.client import Client
 from harness.runtime.frames import current_frames
+from harness.runtime.laziness import refuse_lazy_function, refuse_lazy_result
 from harness.runtime.queue import WorkQueue
 from harness.runtime.reconciler import Factory, Reconciler, Trigger, Watch, Webhook
 from harness.runtime.surroundings import Surroundings
@@ -40,16 +42,26 @@ class Instance:
     def wait_synced(self, timeout: float) -> bool:
         return all(informer.wait_synced(timeout) for informer in self._informers)
 
+    def is_at_work(self, within: float) -> bool:
+        return any(queue.has_work(within) for queue in self._queues)
+
     def start(self) -> None:
+        refuse_lazy_function(self._factory, f"the factory of {self.surroundings.name}")
         with self.surroundings.acting():
             made = self._factory(self.client)
-            self.reconcilers = made if isinstance(made, Sequence) else [made]
-            for reconciler in self.reconcilers:
+            reconcilers = made if isinstance(made, Sequence) else [made]
+            if not reconcilers:
+                _check_protocol(self._factory, made)
+            for reconciler in reconcilers:
                 _check_protocol(self._factory, reconciler)
+            self.reconcilers = reconcilers
+            for reconciler in reconcilers:
                 self._queues.append(queue := WorkQueue())
                 for source in reconciler.watches():
                     self._connect(source, queue)
                 self.webhooks += getattr(reconciler, "webhooks", list)()
+            for webhook in self.webhooks:
+                refuse_lazy_function(webhook.handler, f"the handler of {self.surroundings.name}'s webhook")
         for reconciler, queue in zip(self.reconcilers, self._queues, strict=True):
             name = f"mkharness {self.surroundings.name} runs {type(reconciler).__name__}"
             thread = threading.Thread(target=self._work, args=(reconciler, queue), name=name, daemon=True)
@@ -75,8 +87,8 @@ class Instance:
         for reconciler in self.reconcilers:
             try:
                 with self.surroundings.acting():
-                    getattr(reconciler, "close", list)()
-            except Exception as error:
+                    refuse_lazy_result(getattr(reconciler, "close", list)(), "close()")
+            except (Exception, SystemExit) as error:
                 self.surroundings.fail("closing", error)
 
     def _connect(self, source: Watch | Trigger, queue: WorkQueue) -> None:
@@ -95,7 +107,7 @@ class Instance:
                 with self.surroundings.acting():
                     again_after = reconciler.reconcile(key)
                 if again_after is not None:
-                    queue.add_after(key, again_after)
+                    queue.add_after(key, _as_delay(again_after))
             except FAILED_REQUESTS as error:
                 self.retrying[key] = str(error)
                 queue.retry(key)
@@ -109,8 +121,18 @@ class Instance:
 
 
 def _enqueue(queue: WorkQueue, keys: Callable[[Obj], Iterable[Key]], obj: Obj) -> None:
-    for key in keys(obj):
+    if isinstance(found := keys(obj), Key | str):
+        raise WrongTypeError("a Watch's keys", f"it gave {found!r} by itself; give a list of keys")
+    for key in found:
         queue.add(key)
+
+
+def _as_delay(result: object) -> float:
+    refuse_lazy_result(result, "reconcile()")
+    if isinstance(result, bool) or not isinstance(result, int | float):
+        remedy = "return None, or seconds to be called again by then, and raise to fail the test"
+        raise WrongTypeError("reconcile()", f"it returned {result!r:.80}, which would be ignored; {remedy}")
+    return result
 
 
 def _check_protocol(factory: Factory, made: object) -> None:
@@ -118,3 +140,5 @@ def _check_protocol(factory: Factory, made: object) -> None:
         if not callable(getattr(made, method, None)):
             name = getattr(factory, "__qualname__", repr(factory))
             raise TypeError(f"the factory {name} returned {made!r}, which has no {method}() method")
+    for method in ("reconcile", "close"):
+        refuse_lazy_function(getattr(made, method, list), f"{type(made).__name__}.{method}")

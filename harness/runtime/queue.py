@@ -20,6 +20,7 @@ class WorkQueue:
         self._timers: list[tuple[float, Key]] = []
         self._backoff: dict[Key, float] = {}
         self._stopped = False
+        self._is_handed_out = False
 
     def add(self, key: Key) -> None:
         with self._changed:
@@ -48,6 +49,7 @@ class WorkQueue:
     def get(self) -> Key | None:
         """Wait for the next key. None once the queue has been stopped."""
         with self._changed:
+            self._is_handed_out = False
             while not self._stopped:
                 now = time.monotonic()
                 while self._timers and self._timers[0][0] <= now:
@@ -58,9 +60,17 @@ class WorkQueue:
                 if self._ready:
                     key = next(iter(self._ready))
                     del self._ready[key]
+                    self._is_handed_out = True
                     return key
                 self._changed.wait(self._timers[0][0] - now if self._timers else None)
             return None
+
+    def has_work(self, within: float) -> bool:
+        """Whether a key is being worked on, or is due within that many seconds. A retry is no new work."""
+        with self._changed:
+            soon = time.monotonic() + within
+            is_due = any(due <= soon for key, due in self._due.items() if key not in self._backoff)
+            return not self._stopped and (self._is_handed_out or bool(self._ready) or is_due)
 
     def stop(self) -> None:
         with self._changed:

@@ -63,7 +63,7 @@ class Webhook:
     """An admission webhook. It fails closed."""
 
     kind: Kind
-    handler: Callable[[Admission], None]
+    handler: Callable[[Admission], object]
     _: KW_ONLY
     mutating: bool = True
     operations: Sequence[str] = ("CREATE",)

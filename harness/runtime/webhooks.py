@@ -9,12 +9,14 @@ from concurrent.futures import ThreadPoolExecutor
 import jsonpatch
 import orjson
 
+from harness.errors import WrongTypeError
 from harness.kube.errors import ClientClosedError
 from harness.kube.objects import Obj, clone
 from harness.links.listener import Listener, ServerIdentity
 from harness.links.loop import LoopThread
 from harness.links.wire import Head, Wire, json_head
 from harness.runtime.instance import FAILED_REQUESTS, Instance
+from harness.runtime.laziness import refuse_lazy_result
 from harness.runtime.reconciler import Admission, Denied, Webhook
 
 
@@ -81,7 +83,8 @@ def _decide(instance: Instance, webhook: Webhook, request: Obj) -> Obj:
     admission = Admission(request["operation"], clone(original), request.get("oldObject"), request["dryRun"])
     try:
         with instance.surroundings.acting():
-            webhook.handler(admission)
+            result = webhook.handler(admission)
+        _refuse_what_is_ignored(webhook, result, admission, is_edited=admission.object != original)
     except Denied as denial:
         return _refusal(403, str(denial))
     except (*FAILED_REQUESTS, ClientClosedError) as error:
@@ -93,6 +96,20 @@ def _decide(instance: Instance, webhook: Webhook, request: Obj) -> Obj:
         return {"allowed": True}
     patch = orjson.dumps(jsonpatch.make_patch(original, admission.object).patch)
     return {"allowed": True, "patchType": "JSONPatch", "patch": base64.b64encode(patch).decode()}
+
+
+def _refuse_what_is_ignored(webhook: Webhook, result: object, admission: Admission, *, is_edited: bool) -> None:
+    role = "the webhook's handler"
+    refuse_lazy_result(result, role)
+    if is_edited and (not webhook.mutating or admission.operation == "DELETE"):
+        raise WrongTypeError(
+            role, "its edit of the object would be ignored; only a mutating create or update takes one"
+        )
+    # A lambda that edits the object returns whatever its last call does.
+    is_incidental = result is admission.object or (is_edited and not isinstance(result, bool | BaseException))
+    if result is not None and not is_incidental:
+        remedy = "edit admission.object in place to change it, or raise Denied to refuse it"
+        raise WrongTypeError(role, f"it returned {result!r:.80}, which would be ignored; {remedy}")
 
 
 def _refusal(code: int, message: str) -> Obj:
