@@ -1,5 +1,7 @@
 """Bugs that Kueue has had. Each test asserts the right behaviour; numbers are kubernetes-sigs/kueue's."""
 
+from contextlib import nullcontext
+
 import pytest
 
 from harness import ApiError, Webhook, dig, is_true, jobs
@@ -21,7 +23,20 @@ from ..support import (
 )
 
 
-def test_a_workers_own_job_of_the_same_name_is_left_alone(fleet, known_bug):
+@pytest.fixture
+def bug_that_breaks(fleet, known_bug):
+    """A block for a `known_bug` that also breaks an invariant. On any other release that finding fails the test."""
+
+    def block(invariant, finding, description, *, releases):
+        known_bug(description, releases=releases)
+        if fleet.kueue_version not in releases:
+            return nullcontext()
+        return fleet.expect_problem(match=f"invariant {invariant} is broken: .*{finding}", timeout=5)
+
+    return block
+
+
+def test_a_workers_own_job_of_the_same_name_is_left_alone(fleet, bug_that_breaks):
     chosen, other = fleet.workers
     chosen.set_quota(cpu=0)
     other.set_quota(cpu=0)
@@ -33,8 +48,9 @@ def test_a_workers_own_job_of_the_same_name_is_left_alone(fleet, known_bug):
     assert job.wait_running() is chosen
     fleet.eventually(lambda: job.workload_on(other) is None)
 
-    known_bug("the manager deletes a Job that it did not create (#11849)", releases=["v0.18.1"])
-    assert uid(job.on(other)) == uid(bystander), "the bystander was deleted"
+    bug = "the manager deletes a Job that it did not create (#11849)"
+    with bug_that_breaks("foreign_objects_untouched", f"Job .*/x on {other.name}", bug, releases=["v0.18.1"]):
+        assert uid(job.on(other)) == uid(bystander), "the bystander was deleted"
 
 
 LOST_TIMEOUT = 20
@@ -60,7 +76,7 @@ def test_a_short_outage_does_not_evict_a_long_running_job(fleet, known_bug):
 
 
 @pytest.mark.fleet(worker_lost_timeout=2)
-def test_a_lost_worker_that_returns_does_not_displace_its_successor(fleet, known_bug):
+def test_a_lost_worker_that_returns_does_not_displace_its_successor(fleet, bug_that_breaks):
     lost, successor = fleet.workers
     only_room_on(fleet, lost)
     # With no operator there the status stays empty, so the manager can give up its quota at once.
@@ -76,8 +92,9 @@ def test_a_lost_worker_that_returns_does_not_displace_its_successor(fleet, known
     wait_until_reconnected(fleet, lost)
     fleet.eventually(lambda: job.on(lost) is None or uid(job.on(successor)) != copy, what="one copy to be removed")
 
-    known_bug("the stale copy wins, and the running one is deleted", releases=["v0.18.1", "v0.19.2"])
-    assert uid(job.on(successor)) == copy, "the successor's running job was deleted"
+    bug = "the stale copy wins, and the running one is deleted"
+    with bug_that_breaks("nothing_orphaned", f"was left on {lost.name}", bug, releases=["v0.18.1", "v0.19.2"]):
+        assert uid(job.on(successor)) == copy, "the successor's running job was deleted"
     assert job.workload["status"]["clusterName"] == successor.name
 
 
