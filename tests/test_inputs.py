@@ -6,12 +6,14 @@ from pathlib import Path
 
 import pytest
 
-from harness import ApiError, Denied, InputError, Watch, Webhook, jobs
+from harness import ApiError, Denied, InputError, Webhook, jobs
 from harness.fleet.installs import read_install
 from harness.fleet.settings import Settings
 from harness.fleet.systems import Systems
 from harness.fleet.topology import Topology, load_topology
 from harness.jobs.registry import built_in_kinds
+
+from .objects import Copier
 
 ADMISSION = "admissionregistration.k8s.io/v1"
 bare = pytest.mark.fleet("bare", workers=1)
@@ -102,20 +104,9 @@ def test_a_setting_for_kueue_is_refused_with_no_system(tmp_path, fields, named):
     assert load(saved(tmp_path / "full.json", fields), system="none").system == "none"
 
 
-class Idle:
-    def __init__(self, client):
-        self.client = client
-
-    def watches(self):
-        return [Watch("ConfigMap")]
-
-    def reconcile(self, key):
-        return None
-
-
 @bare
 def test_a_misspelt_field_is_refused_in_every_write(fleet):
-    [reconciler] = fleet.manager.start(Idle).reconcilers
+    [reconciler] = fleet.manager.start(Copier).reconcilers
     stored = fleet.manager.create(jobs.job("train"))
     wrong = stored | {"spec": stored["spec"] | {"paralelism": 2}}
 
@@ -147,9 +138,12 @@ def test_a_job_exported_from_any_cluster_runs_again(fleet, build):
 
         assert again.wait_running() is fleet.workers[0]
         assert "ownerReferences" not in again.on(fleet.manager)["metadata"]
+        as_created = fleet.history.changes(exported["kind"], again.name, cluster="manager")[0].object
+        assert "kueue.x-k8s.io/workload" in json.dumps(exported)
+        assert "kueue.x-k8s.io/workload" not in json.dumps(as_created)
 
 
-class Stamper(Idle):
+class Stamper(Copier):
     """Reads its settings as it starts, and has a webhook for their kind."""
 
     def __init__(self, client):

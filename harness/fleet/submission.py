@@ -6,6 +6,7 @@ from pathlib import Path
 
 from harness.errors import InputError
 from harness.fleet.cluster import Cluster
+from harness.fleet.exported import as_new
 from harness.fleet.job import Job
 from harness.fleet.rig import Rig
 from harness.fleet.systems import require_kind
@@ -17,16 +18,6 @@ from harness.kube.manifests import objects_of, read_manifests
 from harness.kube.objects import Obj, clone, dig, ensure, name_of, namespace_of
 
 Manifest = Obj | Iterable[Obj] | str | PathLike[str]
-_SERVED = (
-    "uid",
-    "resourceVersion",
-    "generation",
-    "creationTimestamp",
-    "deletionTimestamp",
-    "deletionGracePeriodSeconds",
-    "managedFields",
-    "selfLink",
-)
 
 
 def objects_in(manifest: Manifest) -> tuple[str, list[Obj]]:
@@ -55,7 +46,7 @@ class Submitter:
         if not dig(obj, "metadata.name"):
             raise InputError(source, f"a {obj['kind']} has no name; add one", field="metadata.name")
         try:
-            return cluster.apply(_as_new(obj, self._known))
+            return cluster.apply(as_new(obj, self._known))
         except ApiError as error:
             error.add_note(f"{cluster.name} refused the {obj['kind']} {name_of(obj)} in {source}.")
             raise
@@ -74,7 +65,7 @@ class Submitter:
         needed = [each for each in kind.prerequisites(job) if each not in self._provided]
         self._provided += needed
         self.apply_everywhere(source, [*needed, *(obj for obj in objects if obj is not job)])
-        job = _as_new(job, self._known)
+        job = as_new(job, self._known)
         job["metadata"].setdefault("namespace", self._rig.topology.namespace)
         if queue:
             ensure(job, "metadata.labels")[kueue.QUEUE_LABEL] = queue
@@ -116,18 +107,3 @@ def _resolves(kind: JobKind, job: Obj, cluster: Cluster) -> bool:
     except MissingDependencyError:
         return False
     return True
-
-
-def _as_new(obj: Obj, known: Kinds) -> Obj:
-    """Drop what ties an object from `kubectl get -o yaml` to the cluster it was on, so that it can be created again."""
-    obj = clone(obj)
-    metadata = obj["metadata"]
-    dropped = [*_SERVED, *(["ownerReferences"] if metadata.get("uid") else [])]
-    obj["metadata"] = {name: value for name, value in metadata.items() if name not in dropped and value is not None}
-    if kind := known.of(obj):
-        kind.drop_generated(obj)
-        if metadata.get("uid") and dig(obj, "metadata.labels", {}).pop(kueue.ORIGIN_LABEL, None):
-            # It was a worker's copy, and the Workload that it names is not here.
-            for place in ("metadata.labels", "metadata.annotations"):
-                dig(obj, place, {}).pop(kueue.PREBUILT_WORKLOAD, None)
-    return obj
