@@ -39,6 +39,12 @@ class ClusterSpec(Section):
     manifests: tuple[ExistingPath, ...] | None = None
     """In place of --fleet-manifests."""
 
+    @field_validator("name")
+    @classmethod
+    def _own_copy(cls, name: str) -> str:
+        """So that the leak search can tell a name that came from a fleet from a literal that spells it."""
+        return name.encode().decode()
+
 
 class Topology(Section):
     version: int = FORMAT_VERSION

@@ -3,20 +3,24 @@
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
+from itertools import islice
 from typing import Any
 from urllib.parse import urlsplit
 
+from harness.fleet.rig import Rig
 from harness.fleet.watchman import Watchman
 from harness.kube.api import Api
+from harness.leaks.answers import Answers
 from harness.leaks.belongings import Belongings, client_behind, rig_behind
+from harness.leaks.changes import arrivals
 from harness.leaks.findings import Finding, Findings, abridged
 from harness.leaks.patrol import LATE_REMEDY, LATE_USE, Patrol
 from harness.leaks.process import ProcessState
 from harness.leaks.residue import Globals
-from harness.leaks.scope import Scope
+from harness.leaks.scope import HARNESS, Scope, home_of, package_of
 from harness.leaks.stack import users_line
 from harness.leaks.threads import Threads
-from harness.leaks.walk import Place, walk, walk_from
+from harness.leaks.walk import Walk
 from harness.links.records import TEST_CLIENT
 
 _ALLOW = "If it is shared on purpose, name it in --fleet-leaks-allow."
@@ -25,21 +29,27 @@ _ALLOW = "If it is shared on purpose, name it in --fleet-leaks-allow."
 class Detective(Watchman):
     """Make it before the test's own fixtures are set up, and call `conclude` once they are gone."""
 
-    def __init__(self, patrol: Patrol, findings: Findings, scope: Scope, *, compares: bool) -> None:
-        """Unless it `compares`, a changed container or environment is not counted."""
+    def __init__(self, patrol: Patrol, findings: Findings) -> None:
         self.belongings = Belongings()
         self.patrol = patrol
         self._findings = findings
-        self._scope = scope
-        self._compares = compares
-        self._globals = Globals(scope, compares=compares)
+        self._scope = scope = patrol.scope
+        self._globals = Globals(scope, patrol.literals)
         self._process = ProcessState(scope)
         self._threads = Threads(scope)
+        threads, built_in = self._threads, self.belongings.built_in
+        self._answers = Answers(lambda: threads.actor not in built_in)
         self._following = ExitStack()
-        for owner, name, wrapper in (*self._threads.wrappers(), *self._process.wrappers()):
+        watchers = (self._threads, self._process, self._globals, self._answers)
+        for owner, name, wrapper in [wrapper for each in watchers for wrapper in each.wrappers()]:
             self._following.callback(setattr, owner, name, getattr(owner, name))
             setattr(owner, name, wrapper)
         self._concluded = False
+
+    def watch(self, rig: Rig) -> None:
+        rig.watchman, rig.lab.watchman = self, self.patrol
+        self.belongings.rig = rig
+        rig.teardown.callback(self.belongings.fetch_unrecorded, rig)
 
     @contextmanager
     def excusing(self) -> Iterator[None]:
@@ -55,6 +65,8 @@ class Detective(Watchman):
             self._globals.remember()
 
     def made(self, instance: str, reconcilers: Sequence[object]) -> None:
+        if all(package_of(home_of(each)) == HARNESS for each in reconcilers):
+            self.belongings.built_in.add(instance)
         for each in reconcilers:
             self.making(each)
             _, earlier = self.belongings.reconcilers.get(id(each), (None, self.patrol.earlier_life(each)))
@@ -72,14 +84,15 @@ class Detective(Watchman):
     def conclude(self) -> None:
         """Report the residue. From here on, any use of the test's clients is a use after the test."""
         self._following.close()
+        self.belongings.traces.originals += self._answers.take()
         counts, test = self._findings.counts, self._findings.test
         found: list[Finding] = []
         try:
             # Without a rig, the fleet was never built, or `fleet` is some other fixture of the user's.
             if rig := self.belongings.rig:
                 self.belongings.take_stock(rig)
-                found += [*self._threads.residue(counts), *self._globals.residue(self.belongings)]
-                found += self._process.residue() if self._compares else ()
+                found += [*self._threads.residue(self._findings), *self._globals.residue(self.belongings, counts)]
+                found += self._process.residue()
             self.patrol.remember([(each, f"{name} in {test}") for each, name in self.belongings.reconcilers.values()])
         finally:
             self._concluded = True
@@ -95,13 +108,14 @@ class Detective(Watchman):
         line = users_line(self._scope)
         if not self._findings.is_first((actor, owner, line)):
             return
-        modules = self._scope.modules()
-        places = list(walk(modules))
+        places = self._walk(self._scope)
         own = [(type(each).__name__, each) for each, name in [*self.belongings.reconcilers.values()] if name == actor]
         holders = _paths(places, lambda each: _leads_to(each, client))
         # A global that every instance writes to may have moved on since it was read.
         holders = holders or _paths(places, lambda each: rig_behind(client_behind(each)) is rig_behind(client))
-        holders = holders or _paths(list(walk_from(own, modules)), lambda each: _leads_to(each, client))
+        for name, reconciler in () if holders else own:
+            places = Walk(self._scope, self.patrol.literals).from_object(name, reconciler)
+            holders += _paths(places, lambda each: _leads_to(each, client))
         headline = (
             f"cross-wiring: {actor}, which runs on {actor.partition('@')[2]}, "
             f"used the client that was handed to {owner}, and reached {cluster}"
@@ -116,19 +130,22 @@ class Detective(Watchman):
             return
         line = users_line(scope) or users_line(self._scope)
         if findings.is_first((self._findings.test, owner, cluster, line)):
-            modules = self._scope.modules() | scope.modules()
-            holders = _paths(list(walk(modules)), lambda each: _leads_to(each, client))
+            holders = _paths(self._walk(self._scope), lambda each: _leads_to(each, client))
+            holders = holders or _paths(self._walk(scope), lambda each: _leads_to(each, client))
             what = f"the cluster {cluster}" if owner == TEST_CLIENT else f"{owner}'s client for {cluster}"
             headline = f"use after the test: {what} belongs to {self._findings.test}, which has ended"
             findings.add(Finding(_account(headline, request, line, holders, LATE_REMEDY), [LATE_USE]))
 
     def _report_reuse(self, reconciler: object, instance: str, earlier: str) -> None:
         kind = type(reconciler)
-        holders = _paths(list(walk(self._scope.modules())), lambda each: each is reconciler)
+        holders = _paths(self._walk(self._scope), lambda each: each is reconciler)
         lines = [f"shared instance: the factory of {instance} returned the {kind.__name__} that it made for {earlier}"]
         lines += [f"  held by: {path}" for path in holders]
         lines.append("A factory must build a new reconciler each time that it is called.")
         self._findings.add(Finding("\n".join(lines), holders or [f"{kind.__module__}.{kind.__qualname__}"]))
+
+    def _walk(self, scope: Scope) -> Walk:
+        return Walk(scope, self.patrol.literals).from_modules(scope.modules()).into_libraries()
 
 
 def _leads_to(value: Any, client: Api) -> bool:
@@ -138,8 +155,9 @@ def _leads_to(value: Any, client: Api) -> bool:
     return held is client or any(_leads_to(each, client) for each in list(relatives))
 
 
-def _paths(places: list[Place], matches: Callable[[Any], bool]) -> list[str]:
-    return list(dict.fromkeys(place.path for place in places if matches(place.value)))[:3]
+def _paths(walk: Walk, matches: Callable[[Any], bool]) -> list[str]:
+    found = (each for place in walk.places.values() for each in arrivals(None, place) if matches(each.value))
+    return [each.path for each in islice(found, 3)]
 
 
 def _request(method: str, url: str) -> str:

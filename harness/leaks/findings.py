@@ -1,9 +1,11 @@
 """What the detectors have found in one test, less what the allow-list covers."""
 
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+
+from harness.verdict import Problems, Rank
 
 _MOST_SHOWN = 8
 
@@ -15,24 +17,23 @@ class Finding:
     """What an allow-list can name it by, such as a path, `env:NAME` or `thread:NAME`."""
 
 
-def is_allowed(subject: str, patterns: Iterable[str]) -> bool:
+def covers(pattern: str, subject: str) -> bool:
     """A pattern covers what it names and all below that. Only `*` is special, since paths hold brackets."""
-    for pattern in patterns:
-        literal = pattern.replace("[", "[[]").replace("?", "[?]")
-        if fnmatchcase(subject, literal) or fnmatchcase(subject, f"{literal}[.[<]*"):
-            return True
-    return False
+    literal = pattern.replace("[", "[[]").replace("?", "[?]")
+    return fnmatchcase(subject, literal) or fnmatchcase(subject, f"{literal}[.[<]*")
 
 
 class Findings:
     """Any thread may add to it."""
 
-    def __init__(self, test: str, allowed: Sequence[str]) -> None:
+    def __init__(
+        self, test: str, allowed: Sequence[str], problems: Problems, warn: Callable[[str], None] | None = None
+    ) -> None:
+        """If there is a `warn`, it gets the findings in place of `problems`."""
         self.test = test
-        self.allowed = allowed
-        self.sound: Callable[[str], None] | None = None
-        """While set, it hears of each finding at once, so that a wait ends with the cause and not with a timeout."""
-        self.pending: list[str] = []
+        self._allowed = allowed
+        self._problems = problems
+        self._warn = warn
         self._seen: set[object] = set()
         self._lock = threading.Lock()
 
@@ -43,21 +44,25 @@ class Findings:
             self._seen.add(key)
         return first
 
+    def is_allowed(self, finding: Finding) -> bool:
+        return all(any(covers(pattern, each) for pattern in self._allowed) for each in finding.subjects)
+
     def counts(self, finding: Finding) -> bool:
-        return not all(is_allowed(each, self.allowed) for each in finding.subjects)
+        """If it does not, the patterns that excuse it are listed as waivers."""
+        if not self.is_allowed(finding):
+            return True
+        for pattern in self._allowed:
+            if any(covers(pattern, each) for each in finding.subjects):
+                self._problems.waive(f"leaks in {pattern}", "it is on the allow-list")
+        return False
 
     def add(self, finding: Finding) -> None:
-        if self.counts(finding):
-            with self._lock:
-                self.pending.append(finding.text)
-            if sound := self.sound:
-                sound(finding.text)
-
-    def take(self, already_said: str = "") -> str:
-        """What has not been reported yet. The test may have caught what was sounded, or failed before it."""
-        with self._lock:
-            texts, self.pending = self.pending, []
-        return "\n\n".join(abridged([text for text in texts if text not in already_said]))
+        if not self.counts(finding):
+            return
+        if self._warn:
+            self._warn(finding.text)
+        else:
+            self._problems.report(Rank.LEAK, finding.text)
 
 
 def abridged(lines: list[str]) -> list[str]:

@@ -6,7 +6,8 @@ from contextlib import suppress
 
 from harness.fleet.watchman import Watchman
 from harness.leaks.findings import Finding, Findings
-from harness.leaks.scope import Scope
+from harness.leaks.literals import Literals
+from harness.leaks.scope import LoadedModules, Scope
 
 LATE_USE = "use-after-test"
 LATE_REMEDY = "It was refused. Take clusters, clients and kubeconfigs from this test's own fleet."
@@ -19,7 +20,12 @@ class Patrol(Watchman):
         self.findings: Findings | None = None
         """The running test's."""
         self.scope = Scope()
+        self.literals = Literals()
+        self._loaded = LoadedModules()
         self._made: dict[int, tuple[weakref.ref[object], str]] = {}
+
+    def begin(self, findings: Findings, test_modules: Sequence[str]) -> None:
+        self.findings, self.scope = findings, Scope(test_modules, self._loaded)
 
     def retired_link_used(self, test: str, owner: str, cluster: str, request: str) -> None:
         findings = self.findings

@@ -1,97 +1,101 @@
 """What a test has left in the globals of the user's code."""
 
-from collections.abc import Iterator
+import builtins
+import io
+import os
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import PurePath
+from dataclasses import replace
+from importlib.machinery import SourceFileLoader
+from types import ModuleType
 from typing import Any
 
+from harness.leaks import walk
 from harness.leaks.belongings import Belongings
-from harness.leaks.containers import CONTAINERS, change_in, contents
+from harness.leaks.changes import ABSENT, is_unchanged
 from harness.leaks.findings import Finding
-from harness.leaks.scope import Scope
-from harness.leaks.walk import Place, walk
+from harness.leaks.literals import Literals
+from harness.leaks.origins import Origins
+from harness.leaks.scope import Scope, namespace_of
+from harness.leaks.search import Search
+from harness.leaks.stack import users_frame
+from harness.leaks.walk import Place, Walk
 
 
 class Globals:
     """Remembers how they were, so that only the test that made a change is blamed for it."""
 
-    def __init__(self, scope: Scope, *, compares: bool = True) -> None:
+    def __init__(self, scope: Scope, literals: Literals) -> None:
         self._scope = scope
-        self._compares = compares
-        self._modules: set[str] = set()
-        self._texts: set[str] = set()
-        # This keeps the containers alive, so that no id is used again.
-        self._contents: dict[int, tuple[object, Any]] = {}
-        self._paths: dict[str, object] = {}
-        self.remember()
+        self._literals = literals
+        literals.files.clear()
+        # These keep their objects alive, so that no id is used again.
+        self._before = self._walk().places
+        self._excused: dict[int, Place] = {}
+        """How an import or a wider fixture has left things. That excuses all but what is certainly the test's."""
 
     def remember(self) -> None:
         """Take in the modules that have come into scope since the last call."""
-        modules = self._scope.modules()
-        fresh = [name for name in modules if name not in self._modules]
-        self._modules.update(fresh)
-        for place in walk(modules, of=fresh):
-            self._paths[place.path] = value = place.value
-            if _is_text(value):
-                self._texts.add(str(value))
-            elif _is_users_container(place) and id(value) not in self._contents:
-                self._contents[id(value)] = value, contents(value)
+        known = {*self._before, *self._excused}
+        if fresh := {name: each for name, each in self._scope.modules().items() if id(each) not in known}:
+            self._before = Walk(self._scope, self._literals, known=known).from_modules(fresh).places | self._before
+
+    def wrappers(self) -> list[tuple[object, str, object]]:
+        """What a module holds once it is imported is its constants, and so is what the code parses from a file."""
+        execute, open_file = SourceFileLoader.exec_module, io.open
+        scope, files = self._scope, self._literals.files  # A library that is imported now may keep its `open`.
+
+        def noting_import(loader: SourceFileLoader, module: ModuleType) -> None:
+            execute(loader, module)
+            if self._scope.owns_namespace(namespace := namespace_of(module)):
+                known = {*self._before, *self._excused} - {id(namespace)}
+                found = Walk(self._scope, self._literals, known=known).from_modules({loader.name: namespace}).places
+                self._excused.update({key: each for key, each in found.items() if key not in known})
+
+        def noting_open(file: Any, *args: Any, **kwargs: Any) -> Any:
+            opened = open_file(file, *args, **kwargs)
+            if not isinstance(file, int) and users_frame(scope, through_harness=False):
+                files.add(os.path.abspath(os.fsdecode(file)))
+            return opened
+
+        return [
+            (SourceFileLoader, "exec_module", noting_import),
+            *((each, "open", noting_open) for each in (io, builtins)),
+        ]
 
     @contextmanager
     def excusing(self) -> Iterator[None]:
-        """A container that changes within the block is not compared in this test."""
-        before = Globals(self._scope)
+        """What changes within the block is not the test's doing."""
+        start = self._walk(self._before).places
         try:
             yield
         finally:
-            for place in walk(self._scope.modules()):
-                rebound = place.value is not before._paths.get(place.path)
-                if rebound or (_is_users_container(place) and before._change_at(place, Belongings())):
-                    self._contents.pop(id(place.value), None)
-                    self._paths[place.path] = place.value
+            for key, now in self._walk(self._before).places.items():
+                if key not in start:
+                    self._excused[key] = now
+                elif not is_unchanged(then := start[key], now):
+                    earlier = self._excused.get(key) or self._before.get(key) or replace(now, items=None, attributes={})
+                    attributes = _with_changes(earlier.attributes, then.attributes, now.attributes)
+                    items = _with_changes(earlier.items, then.items, now.items)
+                    self._excused[key] = replace(now, items=items, attributes=attributes)
 
-    def residue(self, belongings: Belongings) -> Iterator[Finding]:
-        held: dict[str, str] = {}
-        changed: dict[str, str] = {}
-        for place in walk(self._scope.modules()):
-            path, value = place.path, place.value
-            if what := self._held_at(place, belongings):
-                if not any(each in held for each in _ancestors(path)):
-                    held[path] = what
-            elif self._compares and _is_users_container(place) and (change := self._change_at(place, belongings)):
-                changed[path + change[0]] = change[1]
-            elif type(value) is str and self._was_set_to_a_name(place, belongings):
-                changed[path] = f"was set to {value!r}"
-        explained = {*held, *(each for path in held for each in _ancestors(path))}
-        yield from (Finding(f"{path} still holds {what}", [path]) for path, what in held.items())
-        yield from (Finding(f"{path} {how}", [path]) for path, how in changed.items() if path not in explained)
+    def residue(self, belongings: Belongings, counts: Callable[[Finding], bool] = bool) -> Iterator[Finding]:
+        """Those that `counts` accepts."""
+        now, settled = self._walk(self._before), self._before | self._excused
+        origins = Origins(belongings.traces, self._literals, settled.values())
+        yield from Search(now.places, belongings, origins).findings(self._before, settled, counts)
+        for place in now.cut_short:
+            how = f"holds more than {walk.MOST_PER_GLOBAL:,} objects, so the search of it was cut short"
+            remedy = "load it in a fixture, or if it cannot hold a test's data, allow it"
+            if counts(finding := Finding(f"{place.path} {how}; {remedy}", [place.path])):
+                yield finding
 
-    def _held_at(self, place: Place, belongings: Belongings) -> str | None:
-        # An object that outlives a rewind, such as a built-in namespace, has the same uid in every test.
-        return None if _is_text(place.value) and str(place.value) in self._texts else belongings.describe(place.value)
-
-    def _was_set_to_a_name(self, place: Place, belongings: Belongings) -> bool:
-        """As by `global current; current = client.cluster`."""
-        if not self._compares or place.value not in belongings.names or place.library_hops:
-            return False
-        is_variable = "[" not in place.path and "<" not in place.path
-        old = self._paths.get(place.path)
-        was_seen = place.module in self._modules and place.path.count(".") <= place.module.count(".") + 2
-        return is_variable and was_seen and not (type(old) is str and old == place.value)
-
-    def _change_at(self, place: Place, belongings: Belongings) -> tuple[str, str] | None:
-        # A global that was bound to a new container is compared with the one that it held.
-        entry = self._contents.get(id(place.value)) or self._contents.get(id(self._paths.get(place.path)))
-        return change_in(place.value, entry[1], belongings.names) if entry else None
+    def _walk(self, earlier: dict[int, Place] | None = None) -> Walk:
+        return Walk(self._scope, self._literals).from_modules(self._scope.modules()).into_libraries(earlier)
 
 
-def _is_text(value: object) -> bool:
-    return type(value) is str or issubclass(type(value), PurePath)
-
-
-def _is_users_container(place: Place) -> bool:
-    return not place.library_hops and issubclass(type(place.value), CONTAINERS)
-
-
-def _ancestors(path: str) -> Iterator[str]:
-    return (path[:end] for end, character in enumerate(path) if character in ".[<")
+def _with_changes(earlier: Any, then: Any, now: Any) -> Any:
+    if not isinstance(now, dict):
+        return now
+    kept = {key: each for key, each in (earlier or {}).items() if key in now or key not in then}
+    return kept | {key: each for key, each in now.items() if then.get(key, ABSENT) is not each}

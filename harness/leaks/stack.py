@@ -3,20 +3,27 @@
 import linecache
 import sys
 import traceback
+from types import FrameType
 
 from harness.leaks.scope import HARNESS, Scope, package_of
 
 
-def users_line(scope: Scope, *, through_harness: bool = True) -> str | None:
-    """The innermost line of the user's code."""
-    for frame, number in traceback.walk_stack(sys._getframe()):
+def users_frame(scope: Scope, *, through_harness: bool = True) -> FrameType | None:
+    """The innermost frame of the user's code."""
+    for frame, _ in traceback.walk_stack(sys._getframe()):
         module = str(frame.f_globals.get("__name__"))
         if scope.owns(module):
-            file = frame.f_code.co_filename
-            return f"{file}:{number}: {linecache.getline(file, number).strip()}"
+            return frame
         if not through_harness and package_of(module) in (HARNESS, "_pytest") and not module.startswith(__package__):
             return None
     return None
+
+
+def users_line(scope: Scope, *, through_harness: bool = True) -> str | None:
+    if not (frame := users_frame(scope, through_harness=through_harness)):
+        return None
+    file, number = frame.f_code.co_filename, frame.f_lineno
+    return f"{file}:{number}: {linecache.getline(file, number).strip()}"
 
 
 def is_importing() -> bool:

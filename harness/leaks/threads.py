@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from harness.leaks.findings import Finding
+from harness.leaks.findings import Finding, Findings
 from harness.leaks.scope import Scope
 from harness.leaks.stack import is_importing, users_line
 from harness.runtime.frames import current_frames
@@ -71,16 +71,16 @@ class Threads:
 
         return [(threading.Thread, "start", noting_start), (ThreadPoolExecutor, "submit", noting_submit)]
 
-    def residue(self, counts: Callable[[Finding], bool]) -> Iterator[Finding]:
+    def residue(self, findings: Findings) -> Iterator[Finding]:
         deadline = time.monotonic() + _GRACE
         for thread, (instance, line) in self.started.copy().items():
             subject = f"thread:{thread.name}"
             text = f"a thread is still running ({subject}); {instance or 'the test'} started it at {line}"
-            if counts(finding := Finding(text, [subject])):
-                while _is_at_work(thread) and time.monotonic() < deadline:
-                    thread.join(0.01)
-                if _is_at_work(thread):
-                    yield finding
+            finding = Finding(text, [subject])
+            while not findings.is_allowed(finding) and _is_at_work(thread) and time.monotonic() < deadline:
+                thread.join(0.01)
+            if _is_at_work(thread):
+                yield finding
 
     def _run_as(self, instance: str | None, task: Callable[[], Any]) -> Any:
         with self.acting(instance):

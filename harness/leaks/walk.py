@@ -1,163 +1,235 @@
-"""Everything that can be reached from the globals of the user's modules, each with its path.
+"""Everything that can be reached from the globals of the user's modules, as it is at one moment."""
 
-Objects are read through their base types, so that no property, `__getattr__` or `__repr__` of theirs is run.
-"""
-
-import contextvars
-import functools
-import gc
+import builtins
 import logging
+import os
 import sys
-import threading
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Container, Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from itertools import islice
-from types import BuiltinMethodType, FunctionType, MemberDescriptorType, MethodType, ModuleType, SimpleNamespace
-from typing import Any, NamedTuple
+from types import FunctionType, ModuleType, SimpleNamespace
+from typing import Any
 
-from harness.leaks.scope import HARNESS, home_of, package_of
+from harness.leaks.literals import Literals
+from harness.leaks.parts import FUNCTOOLS_CACHE, NUMBERS, Attributes, Items, Reader, reader_for
+from harness.leaks.scope import Namespace, Scope, home_of, namespace_of
 
-MOST_PER_GLOBAL = 5_000
-"""Objects looked at below one global, nearest first. A huge table of constants must not slow every test."""
-_MOST_LIBRARY_HOPS = 3
-_SCALARS = frozenset({int, float, bool, complex, bytes, type(None)})
-_SEQUENCES = (list, tuple, deque)
-_OPAQUE = (ModuleType, logging.Logger, logging.Handler, threading.Thread)
-_FUNCTOOLS_CACHE = type(functools.cache(len))
-# What these keep changes in every test, and is nobody's leak.
-_RUNNERS = ("_pytest", "pluggy", "hypothesis")
+MOST_PER_GLOBAL = 2_000_000
+"""Containers and other objects that are entered below one global. Strings and numbers do not count."""
+KEY = "<key>"
+_PLAIN = NUMBERS | {str, bytes}
+_HEAP_TYPE = 1 << 9
+_CODE = (FunctionType, FUNCTOOLS_CACHE, type)
+_TRANSPARENT = (dict, list, tuple, deque, set, frozenset, SimpleNamespace, staticmethod, classmethod)
+# The interpreter's and pytest's own notes in a module.
+_BOOKKEEPING = ("__builtins__", "__loader__", "__spec__", "__warningregistry__", "__path__", "__cached__")
+_OF_SYS = ("modules", "meta_path", "path_importer_cache", "last_exc", "last_value", "last_traceback")
 
 
-class Place(NamedTuple):
-    path: str
+@dataclass(slots=True)
+class Place:
+    """An object, with a shallow copy of what it holds."""
+
     value: Any
-    library_hops: int
-    """How many objects of libraries lie between the user's code and this one."""
-    module: str
-    """Whose global it was reached from."""
+    parent: "Place | None"
+    name: str
+    """Only for one with no parent."""
+    items: Items
+    attributes: Attributes
+    is_users: bool
+    """Whether the user's code keeps it, and not a library's object for its own ends."""
+    _steps: dict[int, str] | None = None
+
+    @property
+    def path(self) -> str:
+        steps, place = [], self
+        while place.parent:
+            steps.append(place.parent.step_to(place.value))
+            place = place.parent
+        if len(steps) > 40:
+            steps[20:-20] = ["<...>"]
+        return place.name + "".join(reversed(steps))
+
+    def step_to(self, child: object) -> str:
+        if self._steps is None:
+            self._steps = {}
+            for step, each in self._parts():
+                self._steps.setdefault(id(namespace_of(each) or each), step)
+        return self._steps.get(id(child), "")
+
+    def step_to_item(self, number: int) -> str:
+        return "<member>" if issubclass(type(self.value), set | frozenset) else f"[{number}]"
+
+    def children(self) -> list[Any]:
+        values = self.items.values() if isinstance(self.items, dict) else ()
+        return [*values, *(self.items or ()), *self.attributes.values()]
+
+    def _parts(self) -> Iterator[tuple[str, Any]]:
+        if isinstance(self.items, dict):
+            yield from ((f"[{label(key)}]", each) for key, each in self.items.items())
+            yield from ((KEY, key) for key in self.items)
+        else:
+            yield from ((self.step_to_item(number), each) for number, each in enumerate(self.items or ()))
+        yield from ((step_to_attribute(name), each) for name, each in self.attributes.items())
 
 
-def walk(modules: Mapping[str, ModuleType], *, of: Iterable[str] | None = None) -> Iterator[Place]:
-    """From the globals of `modules`, or only of those named by `of`."""
-    return walk_from(_globals(modules, modules if of is None else of), modules)
-
-
-def walk_from(roots: Iterable[tuple[str, object]], modules: Mapping[str, ModuleType]) -> Iterator[Place]:
-    """Strings and the harness's objects are given wherever they are held, and anything else once."""
-    seen: dict[int, object] = {id(each): each for each in (sys.modules, sys.path, sys.meta_path, sys.argv)}
-    for path, root in roots:
-        waiting, budget = deque([Place(path, root, 0, path.rpartition(".")[0])]), MOST_PER_GLOBAL
-        while waiting:
-            place = waiting.popleft()
-            value = place.value
-            if type(value) is str or _is_harness_object(value):
-                yield place
-            elif type(value) not in _SCALARS and id(value) not in seen:
-                seen[id(value)] = value
-                yield place
-                hops = _hops_below(place, modules)
-                for step, child in islice(_children(value, modules), budget) if hops <= _MOST_LIBRARY_HOPS else ():
-                    budget -= 1
-                    waiting.append(Place(place.path + step, child, hops, place.module))
-
-
-def _is_harness_object(value: object) -> bool:
-    kind = type(value)
-    home = str(kind.__module__)
-    # Watches, webhooks and keys only carry what the user put into them.
-    carries = home == "harness.runtime.reconciler" or issubclass(kind, tuple)
-    return (package_of(home) == HARNESS and not carries) or home == "kubernetes.client.api_client"
+def step_to_attribute(name: object) -> str:
+    return str(name) if str(name)[:1] in "<" else f".{name}"
 
 
 def label(key: object) -> str:
-    if type(key) in _SCALARS or type(key) is str:
+    if type(key) in _PLAIN:
         return repr(key)[:80]
     if issubclass(type(key), tuple):
         return f"({', '.join(map(label, islice(tuple.__iter__(key), 5)))})"  # type: ignore[arg-type]
     return f"<{type(key).__name__}>"
 
 
-def _globals(modules: Mapping[str, ModuleType], names: Iterable[str]) -> Iterator[tuple[str, object]]:
-    for module_name in names:
-        for name, value in vars(modules[module_name]).copy().items():
-            is_code = type(value) in (FunctionType, _FUNCTOOLS_CACHE) or issubclass(type(value), type)
-            home = getattr(value, "__module__", None) if is_code else None
-            imported = home != module_name and home in modules and vars(modules[str(home)]).get(name) is value
-            if not imported and not name.startswith(("__", "@")):
-                yield f"{module_name}.{name}", value
+class Walk:
+    """A library's modules, classes and functions are entered only by the names that the user's code uses."""
+
+    def __init__(self, scope: Scope, literals: Literals, *, known: Container[int] = ()) -> None:
+        """What is `known`, by id, is not entered."""
+        self.places: dict[int, Place] = {}
+        """By the id of the object, or of a module's globals. Parents come before their children."""
+        self.cut_short: list[Place] = []
+        self._scope = scope
+        self._literals = literals
+        self._known = known
+        self._passed = {id(each): each for each in (sys.modules, vars(builtins), os.environ, os.environb)}
+        self._readers: dict[int, Reader | None] = {}
+        self._owned: dict[str, bool] = {}
+        self._libraries: list[tuple[str, Any]] = [("builtins", vars(builtins))]
+
+    def from_modules(self, modules: Mapping[str, Namespace]) -> "Walk":
+        for home in [self._enter_module(name, each) for name, each in modules.items() if id(each) not in self.places]:
+            own = [each for name, each in home.attributes.items() if not _is_imported(name, each, home.value, modules)]
+            self._descend(home, own)
+        return self
+
+    def from_object(self, name: str, value: object) -> "Walk":
+        self._descend(self._add(Place(None, None, name, None, {"": value}, True)), [value])
+        return self
+
+    def into_libraries(self, earlier: Mapping[int, Place] | None = None) -> "Walk":
+        """What is private to a library is entered only if it has been set since the `earlier` walk."""
+        words = self._literals.words
+        # A module that is imported inside a function is in no global.
+        for name in sorted(sys.modules.keys() & words):
+            self._enter(sys.modules.get(name), Place(None, None, name, None, {}, False))
+        for name, library in self._libraries:
+            members = dict(library if type(library) is dict else _read(library, "__dict__"))
+            used = {key: members[key] for key in sorted(members.keys() & words) if not _is_bookkeeping(name, key)}
+            if library is vars(logging):
+                loggers = {"": logging.root, **logging.root.manager.loggerDict}.items()
+                used |= {f"getLogger({key!r})": each for key, each in loggers if _is_fitted(each)}
+            root = self._add(Place(library, None, name, None, members | used if earlier is None else used, False))
+            before = root if earlier is None else earlier.get(id(library))
+            known = before.attributes if before else {}
+            self._descend(root, [each for key, each in used.items() if key[:1] != "_" or known.get(key) is not each])
+        return self
+
+    def _add(self, place: Place) -> Place:
+        self.places[id(place.value)] = place
+        return place
+
+    def _enter_module(self, name: str, namespace: Namespace, parent: Place | None = None) -> Place:
+        attributes = {key: each for key, each in namespace.copy().items() if key not in _BOOKKEEPING}
+        return self._add(Place(namespace, parent, name, None, attributes, True))
+
+    def _descend(self, root: Place, values: Iterable[object]) -> None:
+        # All of them first, so that a global is not named by a longer path through another.
+        for top in [place for each in values if (place := self._enter(each, root))]:
+            waiting, limit = deque([top]), len(self.places) + MOST_PER_GLOBAL
+            while waiting and len(self.places) <= limit:
+                place = waiting.popleft()
+                for each in place.children():
+                    if type(each) not in _PLAIN and (entered := self._enter(each, place)):
+                        waiting.append(entered)
+            if waiting:
+                self.cut_short.append(top)
+
+    def _enter(self, value: Any, parent: Place) -> Place | None:
+        kind = type(value)
+        if self._has_met(value):
+            return None
+        if issubclass(kind, ModuleType):
+            return self._enter_namespace(namespace_of(value), parent)
+        if kind is dict and "__builtins__" in value:
+            return self._enter_namespace(value, parent)
+        if id(kind) not in self._readers:
+            self._readers[id(kind)] = reader_for(kind)
+        if not (read := self._readers[id(kind)]):
+            return None
+        if kind is dict or kind is list or kind is tuple:
+            is_users = parent.is_users
+        elif kind is FunctionType and self._owns_function(value):
+            self._literals.note(value.__code__, value.__doc__)
+            is_users = True
+        elif issubclass(kind, _CODE) and (name := self._name_in_library(value)):
+            self._passed[id(value)] = value
+            if parent.is_users or issubclass(kind, type):
+                self._libraries.append((name, value))
+            return None
+        else:
+            is_own = kind is not FunctionType and self._owns(home_of(value))
+            is_users = is_own or (parent.is_users and issubclass(kind, _TRANSPARENT))
+        place = Place(value, parent, "", *read(value), is_users)
+        if kind is FunctionType and is_users:
+            place.attributes["__globals__"] = value.__globals__
+        return self._add(place)
+
+    def _has_met(self, value: object) -> bool:
+        return (identity := id(value)) in self.places or identity in self._passed or identity in self._known
+
+    def _enter_namespace(self, namespace: Namespace, parent: Place) -> Place | None:
+        if self._has_met(namespace):
+            return None
+        name = str(namespace.get("__name__"))
+        if self._scope.owns_namespace(namespace):
+            self._owned.setdefault(name, True)
+            return self._enter_module(name, namespace, parent)
+        self._passed[id(namespace)] = namespace
+        self._libraries.append((name, namespace))
+        return None
+
+    def _owns(self, module: str) -> bool:
+        if module not in self._owned:
+            self._owned[module] = self._scope.owns(module)
+        return self._owned[module]
+
+    def _owns_function(self, function: FunctionType) -> bool:
+        # A library's decorator gives its wrapper the module of the user's function, but not its globals.
+        namespace = function.__globals__
+        name = str(namespace.get("__name__"))
+        return self._owns(name) if name in sys.modules else self._scope.owns_namespace(namespace)
+
+    def _name_in_library(self, code: Any) -> str | None:
+        """Unless it was made for the user, as a wrapper or a mock's class is."""
+        home, name = str(_read(code, "__module__")), _read(code, "__name__")
+        is_built_in = issubclass(type(code), type) and not _read(code, "__flags__") & _HEAP_TYPE
+        if is_built_in or (not self._owns(home) and namespace_of(sys.modules.get(home)).get(name) is code):
+            return f"{home}.{name}"
+        return None
 
 
-def _hops_below(place: Place, modules: Mapping[str, ModuleType]) -> int:
-    kind = type(place.value)
-    # A library's decorator gives its wrapper the module of the user's function, but not its globals.
-    home = place.value.__globals__.get("__name__") if kind is FunctionType else home_of(place.value)
-    if home in modules:
-        return 0
-    plain = issubclass(kind, (dict, set, frozenset, *_SEQUENCES, SimpleNamespace, staticmethod, classmethod))
-    return place.library_hops + (not plain)
+def _read(code: Any, name: str) -> Any:
+    """Of a class or a function, without running a metaclass's code."""
+    return type.__getattribute__(code, name) if issubclass(type(code), type) else getattr(code, name, "")
 
 
-def _children(value: Any, modules: Mapping[str, ModuleType]) -> Iterator[tuple[str, object]]:
-    kind = type(value)
-    if issubclass(kind, _OPAQUE) or package_of(str(kind.__module__)) in _RUNNERS:
-        return
-    if issubclass(kind, type):
-        if home_of(value) in modules:
-            members = vars(value).copy().items()
-            yield from ((f".{name}", each) for name, each in members if not name.startswith("__") or callable(each))
-        return
-    if kind is FunctionType:
-        yield from _captured(value)
-    elif kind is _FUNCTOOLS_CACHE:
-        yield "", value.__wrapped__
-        yield from (("<functools cache>", each) for each in gc.get_referents(value) if each is not vars(value))
-        return
-    elif kind in (MethodType, BuiltinMethodType):
-        yield ".__self__", value.__self__
-    elif kind in (staticmethod, classmethod):
-        yield "", value.__func__
-    elif kind is contextvars.ContextVar:
-        yield ".get()", value.get(None)
-    else:
-        yield from _items(value)
-        yield from _slots(value)
-    with suppress(AttributeError, TypeError):
-        base: Any = threading.local if issubclass(kind, threading.local) else object
-        attributes = dict(base.__getattribute__(value, "__dict__"))
-        yield from ((f".{name}", each) for name, each in attributes.items())
+def _is_bookkeeping(library: str, name: str) -> bool:
+    return name in _BOOKKEEPING or (library == "sys" and name in _OF_SYS)
 
 
-def _items(value: Any) -> Iterator[tuple[str, object]]:
-    kind = type(value)
-    # Each is copied first, as another thread may be changing it.
-    with suppress(RuntimeError):
-        if issubclass(kind, dict):
-            for key, each in list(islice(dict.items(value), MOST_PER_GLOBAL)):
-                if type(each) not in _SCALARS:
-                    yield f"[{label(key)}]", each
-                if type(key) not in _SCALARS:
-                    yield "<key>", key
-        for base in (*_SEQUENCES, set, frozenset):
-            if issubclass(kind, base):
-                members = list(islice(base.__iter__(value), MOST_PER_GLOBAL))
-                yield from ((f"[{n}]" if base in _SEQUENCES else "<member>", each) for n, each in enumerate(members))
+def _is_fitted(logger: object) -> bool:
+    return isinstance(logger, logging.Logger) and bool(logger.handlers or logger.filters)
 
 
-def _slots(value: object) -> Iterator[tuple[str, object]]:
-    for base in type(value).__mro__:
-        if "__slots__" in vars(base) or base is functools.partial:
-            for name, slot in vars(base).items():
-                if type(slot) is MemberDescriptorType:
-                    with suppress(AttributeError):
-                        yield f".{name}", slot.__get__(value)
-
-
-def _captured(function: FunctionType) -> Iterator[tuple[str, object]]:
-    code = function.__code__
-    defaults = zip(reversed(code.co_varnames[: code.co_argcount]), reversed(function.__defaults__ or ()), strict=False)
-    for name, default in (*defaults, *(function.__kwdefaults__ or {}).items()):
-        yield f"<default {name}>", default
-    for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
-        with suppress(ValueError):  # The variable has no value yet.
-            yield f"<closure {name}>", cell.cell_contents
+def _is_imported(name: str, value: Any, namespace: Namespace, modules: Mapping[str, Namespace]) -> bool:
+    """A class or function is named by the module that defines it."""
+    if not issubclass(type(value), _CODE):
+        return False
+    home = modules.get(str(getattr(value, "__module__", "")) if type(value) is FUNCTOOLS_CACHE else home_of(value), {})
+    return home is not namespace and home.get(name) is value

@@ -42,7 +42,7 @@ DIAGNOSES = {
     "webhook": cross_wired("resourceflavors", r"webhook.py:\d+: self.api", "gallery.webhook.Leaky.api.api_client"),
 }
 KEEPER = "test_late_use.py::test_keeps"
-LATE_USES = {
+LEFT_BEHIND = {
     "test_keeps": [
         f"residue: {KEEPER} left state behind",
         "test_late_use.kept['cluster'] still holds <Cluster worker1>",
@@ -57,6 +57,19 @@ LATE_USES = {
     "test_uses[client]": [f"stamper@manager's client for manager belongs to {KEEPER}", "kept[what].create(INTRUDER)"],
     "test_uses[kubeconfig]": [f"a kubeconfig for manager belongs to {KEEPER}", "request: POST /apis/kueue"],
     "test_uses_with_no_fleet": [f"the cluster worker1 belongs to {KEEPER}"],
+    "test_keeps_what_it_read": [
+        "test_data.namespace['metadata']['uid'] still holds the uid of Namespace default on manager",
+        "test_data.spec['entrypoint'] still holds data of RayJob",
+        "test_data.password still holds data of Secret login",
+        "test_data.requests[0] still holds a Request of the test's history",
+        "test_data.error.__traceback__",
+        "test_data.where was set to 'manager'",
+        "test_data.link still holds the test's LinkHandle",
+    ],
+    "test_keeps_a_model": ["test_data.model", "still holds the uid of ConfigMap stored on manager"],
+    "test_leaks_and_expects_to_fail": ["test_data.excused still holds <Cluster manager>"],
+    "test_asks_by_name": ["test_data.SEEN went from 0 to 1 items", "(env:BEFORE_THE_FLEET) was set"],
+    "test_asks_through_a_fixture": ["test_data.MODES['mode'] was replaced", "(env:AFTER_THE_FLEET) was set"],
     "test_reuses_a_reconciler": [f"returned the Stamper that it made for stamper@manager in {KEEPER}"],
 }
 
@@ -74,10 +87,12 @@ def test_every_leak_is_named_and_nothing_else_is_flagged(folder, subtests):
     check_canaries(cases, subtests, rounds=1)
     for name in ("test_uses[cluster]", "test_uses[client]", "test_uses[kubeconfig]"):
         assert cases[name].properties["arrived"] == "False"
-    for name, expected in LATE_USES.items():
+    for name, expected in LEFT_BEHIND.items():
         with subtests.test(name):
             text = cases.pop(name).text
             assert [each for each in expected if each not in text] == [], text
+    assert cases["test_allowed_by_marker"].properties["fleet_waiver"].startswith("leaks in *.DELIBERATE: ")
+    assert "fleet_waiver" not in cases["test_innocent"].properties
     assert {"test_innocent", "test_a_reconciler", "test_fixtures[train]", "test_allowed_by_option"} <= cases.keys()
     assert {name: case.text for name, case in cases.items() if case.outcome != "passed"} == {}
 
@@ -87,6 +102,7 @@ def test_a_leak_fails_no_test_in_the_other_modes(folder, mode):
     run = run_pytest(folder, "-o", f"fleet_leaks={mode}", "two_clusters.py")
 
     assert run.exit_code == 0, run.output
+    assert run.cases["test_leaks"].properties["fleet_waiver"] == f"leaks: --fleet-leaks={mode}"
     for finding in ("PytestWarning: cross-wiring: ", "gallery.pool_task.cache still holds"):
         assert (finding in run.output) is (mode == "warn")
 
