@@ -95,3 +95,43 @@ def test_a_missing_system_is_named_before_anything_runs(tmp_path):
 
     assert (done.returncode, done.stdout) == (2, "")
     assert "bin/kueue: does not exist" in done.stderr
+
+
+def stored(**outcomes):
+    tests = {name: Result(outcome=outcome, wants_fleet=name != "plain") for name, outcome in outcomes.items()}
+    return Results(tests=tests)
+
+
+@pytest.mark.parametrize(
+    ("results", "options", "code", "said"),
+    [
+        (stored(), [], 2, "it ran no test"),
+        (stored(x="skipped", y="xfailed", z="not run"), [], 2, "no test of a fleet passed on both"),
+        (stored(x="skipped", plain="passed"), [], 2, "no test of a fleet passed on both"),
+        (stored(x="passed"), ["--ignore=*"], 2, "no test of a fleet passed on both"),
+        (stored(x="passed").model_copy(update={"unfinished": "it stopped"}), [], 2, "could not be judged: it stopped"),
+        (stored(x="passed"), ["--kueue-binary", "a.json"], 2, "would apply to both sides"),
+        (stored(x="passed", y="skipped"), [], 0, "Judged on neither, so not compared:\n  y: skipped"),
+    ],
+    ids=["empty", "none ran", "no fleet", "all ignored", "unfinished", "one binary", "some skipped"],
+)
+def test_no_difference_counts_only_where_something_was_compared(tmp_path, results, options, code, said):
+    (tmp_path / "a.json").write_text(results.model_dump_json())
+
+    done = mkharness(tmp_path, "a.json", "a.json", *options)
+
+    assert (done.returncode, said in done.stdout + done.stderr) == (code, True), done.stdout + done.stderr
+
+
+@pytest.mark.parametrize(
+    ("ending", "said"),
+    [("os._exit(1)", "ended without results"), ("pytest.exit('enough', 0)", "it stopped after 1 of 2 tests")],
+)
+def test_a_side_that_ends_early_is_not_judged_by_an_earlier_runs_results(tmp_path, ending, said):
+    (tmp_path / "test_it.py").write_text(f"import os, pytest\ndef test_one(): pass\ndef test_two(): {ending}\n")
+    for name in ("old.json", "b.json"):
+        (tmp_path / name).write_text(stored(x="passed").model_dump_json())
+
+    done = mkharness(tmp_path, "old.json", "reference", "test_it.py", "--out=.", "-pno:hypothesispytest")
+
+    assert (done.returncode, said in done.stderr) == (2, True), done.stdout + done.stderr

@@ -10,6 +10,7 @@ from harness import ApiError, FleetError, InputError
 
 from .inner import CASES
 from .objects import config_map, judge, wait_copied
+from .platform.support import until
 
 TOPOLOGY = CASES / "core" / "copier_program.yaml"
 program = pytest.mark.fleet(topology=TOPOLOGY)
@@ -97,3 +98,47 @@ def test_a_program_that_cannot_start_says_why(fleets, fields, error, message):
 
     with pytest.raises(error, match=message), fleets(topology="bare", reconcilers=[spec]):
         pass
+
+
+def saying(code):
+    script = f"import os, sys, time\n{code}\nprint('up', file=sys.stderr, flush=True)\ntime.sleep(600)"
+    spec = {"name": "mine", "clusters": "manager", "command": [sys.executable, "-uc", script], "ready": {"log": "up"}}
+    return {"topology": "bare", "workers": 1, "reconcilers": [spec]}
+
+
+def test_a_program_gets_only_the_stated_environment(fleets, monkeypatch):
+    monkeypatch.setenv("DEPLOY_KEY", "of the CI job")
+    monkeypatch.setenv("TZ", "UTC")
+
+    with fleets(**saying("print(*os.environ)")) as fleet:
+        names = set(fleet.manager.controller("mine").log.splitlines()[0].split())
+
+    given = {"PATH", "TZ", "HOME", "TMPDIR", "KUBECONFIG", "KUBE_FEATURE_WatchListClient"}
+    # Python itself may add LC_CTYPE.
+    assert names - {"LD_LIBRARY_PATH", "LANG", "LC_ALL", "LC_CTYPE"} == given
+
+
+def test_each_trouble_is_seen_in_all_of_the_output_and_over_restarts(fleets):
+    code = """
+while not os.path.exists(os.environ["HOME"] + "/go"):
+    print("up")
+    time.sleep(0.05)
+if os.path.exists(mark := os.environ["HOME"] + "/ran"):
+    print("fatal error: on the second start")
+else:
+    open(mark, "w")
+    sys.stdout.buffer.write(b"\\xff" * 200 + b"\\nWARNING: DATA RACE\\n" + b"chatter\\n" * 10**5)
+    print("Observed a panic in item 1\\nObserved a panic in item 2\\nup, with no end of line", end="")
+    time.sleep(600)
+"""
+    with fleets(**saying(code)) as fleet:
+        mine = fleet.manager.controller("mine")
+        (mine._plan.folder / "go").touch()
+        assert until(lambda: "no end of line" in mine.log)
+        mine.restart()
+
+    assert [each.text.splitlines()[1] for each in fleet._rig.problems.standing()] == [
+        "WARNING: DATA RACE",
+        "Observed a panic in item 1",
+        "fatal error: on the second start",
+    ]

@@ -34,6 +34,6 @@ def main() -> None:
         app.command(short_help=summary, context_settings=settings)(command)
     try:
         app(prog_name="mkharness")
-    except HarnessError as error:
+    except (HarnessError, OSError) as error:  # Python's own exit code, 1, would mean a finding.
         print(f"mkharness: {error}", file=sys.stderr)
         sys.exit(2)

@@ -1,15 +1,21 @@
 """`mkharness compare`."""
 
-import subprocess
+import os
 import sys
+from contextlib import closing
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from harness.errors import InputError
+from harness.errors import HarnessError, InputError
 from harness.plugin.invocation import suite_arguments
 
+if TYPE_CHECKING:
+    from harness.comparison.results import Results
+    from harness.planes.workspace import Workspace
+
+_OF_ONE_SIDE = ("--kueue-binary", "--kueue-image", "--fleet-results")
 _SYSTEM = "`reference` or a Kueue binary, then its own manifests after commas; or a .json file from --fleet-results."
 
 
@@ -26,23 +32,21 @@ def compare(
 ) -> None:
     """Run the suites on two systems, and report where outcomes and final objects differ.
 
-    Further arguments go to pytest on both sides. Exits with 1 if anything differs, or fails on both; else with 0.
+    Further arguments go to pytest on both sides. Exits with 1 if anything differs or fails on both, with 2 if a side
+    did not finish or no test passed on both, and else with 0.
 
     \b
     mkharness compare old/kueue,old/kueue.yaml new/kueue,new/kueue.yaml --fleet-manifests operators/ -n 2
     """
-    from harness.comparison.differences import not_ignored, object_differences, outcome_differences
-    from harness.comparison.results import read_results
-
-    commands = [_command(side, context.args, out / name) for name, side in (("a", a), ("b", b))]
-    # A mistake on the second side should not cost the whole run of the first.
-    for side, command in zip((a, b), commands, strict=True):
-        if command:
-            _run(side, [*command, "--collect-only"], quietly=True)
-    first, second = (
-        read_results(_run_for_results(side, command, out / name) if command else Path(side))
-        for name, side, command in zip("ab", (a, b), commands, strict=True)
+    from harness.comparison.differences import (
+        has_compared_systems,
+        judged_on_neither,
+        not_ignored,
+        object_differences,
+        outcome_differences,
     )
+
+    first, second = _results_of({"a": a, "b": b}, context.args, out)
     typer.echo(f"\nA: {first.system}, {len(first.tests)} tests\nB: {second.system}, {len(second.tests)} tests")
     differs = False
     for title, find in (("Outcomes", outcome_differences), ("Final objects", object_differences)):
@@ -56,11 +60,44 @@ def compare(
     if both := [test for test in first.failed if test in second.failed]:
         typer.echo("\nFailed on both, so not compared:\n  " + "\n  ".join(both))
         differs = True
+    if neither := judged_on_neither(first, second):
+        typer.echo("\nJudged on neither, so not compared:\n  " + "\n  ".join(neither))
+    if not differs and not has_compared_systems(first, second, ignore or []):
+        raise HarnessError("could not judge: no test of a fleet passed on both sides; give tests that both can run")
     raise typer.Exit(int(differs))
 
 
+def _results_of(sides: dict[str, str], arguments: list[str], out: Path) -> "list[Results]":
+    from harness.flakes.stored_options import joined
+    from harness.planes.workspace import Workspace
+
+    arguments = list(joined(arguments))
+    if shared := [flag for each in arguments if (flag := each.partition("=")[0]) in _OF_ONE_SIDE]:
+        raise InputError(shared[0], "would apply to both sides; name each system as an argument, and use --out")
+    against_itself = set(sides.values()) == {"reference"}
+    for_reference = [each for each in arguments if against_itself or not each.startswith("--kueue-")]
+    commands = {
+        name: _command(side, for_reference if side.split(",")[0] == "reference" else arguments, out / name)
+        for name, side in sides.items()
+    }
+    # Before anything runs, since a run may write to the same file.
+    results = {name: _finished(sides[name], Path(sides[name]).expanduser()) for name in sides if not commands[name]}
+    if running := [name for name in sides if commands[name]]:
+        with closing(Workspace()) as workspace:
+            # A mistake on the second side should not cost the whole run of the first.
+            for name in running:
+                _run(workspace, sides[name], [*commands[name], "--collect-only"], quietly=True)
+            for name in running:
+                (path := out / f"{name}.json").unlink(missing_ok=True)
+                _run(workspace, sides[name], [*commands[name], f"--fleet-results={path}"], quietly=False)
+                if not path.exists():
+                    raise InputError(sides[name], "pytest ended without results, so nothing can be compared; see above")
+                results[name] = _finished(sides[name], path)
+    return [results[name] for name in sides]
+
+
 def _command(side: str, arguments: list[str], folder: Path) -> list[str]:
-    """The pytest command that tests this side. Empty if its results are already in a file."""
+    """pytest's arguments to test this side. Empty if its results are already in a file."""
     system, *manifests = side.split(",")
     for path in manifests if system == "reference" else [system, *manifests]:
         if not Path(path).expanduser().exists():
@@ -69,17 +106,24 @@ def _command(side: str, arguments: list[str], folder: Path) -> list[str]:
         return []
     own = [] if system == "reference" else [f"--kueue-binary={system}"]
     own += [f"--fleet-manifests={path}" for path in manifests]
-    return [sys.executable, "-m", "pytest", *suite_arguments([*own, f"--fleet-artifacts={folder}", *arguments])]
+    return suite_arguments([*own, f"--fleet-artifacts={folder}", *arguments])
 
 
-def _run_for_results(side: str, command: list[str], folder: Path) -> Path:
-    results = folder.with_suffix(".json")
-    _run(side, [*command, f"--fleet-results={results}"], quietly=False)
+def _run(workspace: "Workspace", side: str, arguments: list[str], *, quietly: bool) -> None:
+    command = [sys.executable, "-m", "pytest", f"--basetemp={workspace.folder / 'tmp'}", *arguments]
+    if quietly:
+        log = workspace.new_folder("collection") / "pytest.log"
+        process = workspace.spawn("pytest", command, log=log, environment=os.environ, cwd=Path.cwd())
+        code, said = process.wait(), f":\n{process.log_tail().strip()}"
+    else:
+        code, said = workspace.start("pytest", command, output=None).wait(), "; see above"
+    if code not in (0, 1):
+        raise InputError(side, f"pytest could not run the tests (exit code {code}){said}")
+
+
+def _finished(side: str, path: Path) -> "Results":
+    from harness.comparison.results import read_results
+
+    if (results := read_results(path)).unfinished or not results.tests:
+        raise InputError(side, f"could not be judged: {results.unfinished or 'it ran no test'}; run it to its end")
     return results
-
-
-def _run(side: str, command: list[str], *, quietly: bool) -> None:
-    done = subprocess.run(command, capture_output=quietly, text=True)
-    if done.returncode not in (0, 1):
-        said = f":\n{(done.stderr or done.stdout).strip()}" if quietly else "; see above"
-        raise InputError(side, f"pytest could not run the tests (exit code {done.returncode}){said}")

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from harness.cli.trials import Jobs, Limit, start_runners
+from harness.cli.trials import Jobs, Limit, keep, smallest, start_runners
 from harness.errors import InputError
 
 
@@ -33,13 +33,14 @@ def hunt(
 ) -> None:
     """Run a test under delays, conflicts, lost answers and restarts until it fails, and find the fewest that do it.
 
-    Further options go to pytest. Exits with 1 when it has found a failure, and with 0 when it has not.
+    Further options go to pytest. Exits with 1 when it has found a failure, with 0 when faults fired and the test
+    passed, and with 2 when it could not judge.
     """
     from harness.flakes.bundle import TIMELINE
-    from harness.flakes.hunt import BUNDLE, PLAN, save, search
+    from harness.flakes.hunt import BUNDLE, PLAN, plan_of, search
     from harness.flakes.perturbations import ACTIONS
     from harness.flakes.provenance import replay_command
-    from harness.flakes.shrink import CONFIRMATIONS, shrink
+    from harness.flakes.shrink import CONFIRMATIONS
 
     if unknown := [each for each in without or () if each not in ACTIONS]:
         raise InputError("--without", f"a hunt has no fault {unknown[0]!r}; choose from {', '.join(ACTIONS)}")
@@ -53,20 +54,26 @@ def hunt(
         outcome = search(runners, runners.tests, runs=runs, seed=seed, say=typer.echo, without=without or ())
         if not (found := outcome.found):
             typer.echo(f"Found nothing in {outcome.runs} runs, in which {outcome.fired} faults fired.")
+            if outcome.untried:
+                typer.echo(
+                    f"That says nothing about {outcome.untried} of the {len(runners.tests)} tests: they met no fault."
+                )
             if (out / PLAN).exists():
                 typer.echo(f"{out / PLAN} is from an earlier hunt.")
             return
-        plan = save(found, out)  # At once, so that an interrupt loses nothing.
-        if shrunk := shrink(runners, found, typer.echo) if outcome.runs else None:
-            plan = save(shrunk.result, out)
+        is_kept = keep(found, out)  # At once, so that an interrupt loses nothing.
+        if shrunk := smallest(runners, found) if outcome.runs else None:
+            is_kept = keep(found := shrunk.result, out)
+    plan = plan_of(found)
     when = f"in run {outcome.runs}" if outcome.runs else "in its clean run"
     typer.echo(f"\n{plan.test} failed {when}:\n  {plan.failure.headline if plan.failure else ''}")
     typer.echo("\n  ".join(["It fails when:", *plan.story]) if plan.faults else "It needs no fault to fail.")
     if shrunk and shrunk.reproduced < CONFIRMATIONS:
         typer.echo(f"Chance plays a part: that gave the same failure in {shrunk.reproduced} of {CONFIRMATIONS} runs.")
     typer.echo(f"Tested:    {plan.versions['system']}")
-    typer.echo(f"Timeline:  {out / BUNDLE / TIMELINE}")
-    typer.echo(f"Reproduce: {replay_command(out / (PLAN if plan.faults else BUNDLE), plan, Path.cwd())}")
+    if is_kept:
+        typer.echo(f"Timeline:  {out / BUNDLE / TIMELINE}")
+        typer.echo(f"Reproduce: {replay_command(out / (PLAN if plan.faults else BUNDLE), plan, Path.cwd())}")
     raise typer.Exit(1)
 
 

@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from harness.cli.trials import Jobs, Limit, start_runners
-from harness.errors import InputError
+from harness.cli.trials import Jobs, Limit, keep, smallest, start_runners
+from harness.errors import HarnessError, InputError
 
 
 def replay(
@@ -23,32 +23,34 @@ def replay(
 ) -> None:
     """Run a failed test again, under its plan's faults or in its bundle's recorded order.
 
-    Further options go to pytest. Exits with 1 when the same failure came again, and with 0 when it did not.
+    Further options go to pytest. Exits with 1 when the same failure came again, with 0 when the test passed
+    under the same conditions, and with 2 when it could not judge.
     """
-    from harness.flakes.hunt import save
-    from harness.flakes.provenance import harmless_options, options_to_type
+    from harness.flakes.hunt import plan_of
     from harness.flakes.replay import read_source
     from harness.flakes.replay import replay as run_again
-    from harness.flakes.shrink import shrink
+    from harness.flakes.stored_options import harmless, lacking
 
     source = read_source(location)
     if not (test := test or source.origin.test):
         raise InputError(location, "is missing; add it, or pass --test", field="test")
-    typed = {each.partition("=")[0] for each in context.args}
-    if lacking := [each for each in options_to_type(source.origin) if each.partition("=")[0] not in typed]:
-        typer.echo(f"warning: the record was made with {shlex.join(lacking)}; options that name files must be typed")
-    options = [*harmless_options(source.origin), *context.args]
+    if missing := lacking(source.origin.options, context.args):
+        typer.echo(f"warning: the record was made with {shlex.join(missing)}; options that name files must be typed")
+    options = [*harmless(source.origin.options), *context.args]
     typer.echo(f"{test}\n{source.method}")
     with start_runners(test, options, runs=times, jobs=jobs, limit=limit) as runners:
         if runners.tests[1:]:
             raise InputError(
                 test, f"names {len(runners.tests)} tests; pass one with --test, such as {runners.tests[0]}"
             )
-        same = run_again(runners, source, runners.tests[0], times=times, say=typer.echo)
-        if same and out:
-            smallest = shrink(runners, same[-1], typer.echo).result if source.trial.faults else same[-1]
-            typer.echo("\n  ".join([f"Written to {out}", *save(smallest, out).story]))
+        outcome = run_again(runners, source, runners.tests[0], times=times, say=typer.echo)
+        if (same := outcome.same) and out:
+            shrunk = smallest(runners, same[-1]) if source.trial.faults else None
+            if keep(found := shrunk.result if shrunk else same[-1], out):
+                typer.echo("\n  ".join([f"Written to {out}", *plan_of(found).story]))
     if same and same[-1].failure:
         typer.echo(f"\n{same[-1].failure.headline}")
     typer.echo(f"reproduced {len(same)} of {times}")
+    if not same and outcome.doubt:
+        raise HarnessError(f"could not judge: {outcome.doubt}")
     raise typer.Exit(1 if same else 0)

@@ -1,16 +1,18 @@
 """What `hunt` and `replay` share."""
 
-import os
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from harness.errors import InputError
+from harness.errors import HarnessError, InputError
 from harness.plugin.invocation import names_bundled_suite, suite_arguments
 
 if TYPE_CHECKING:
     from harness.flakes.runners import Runners
+    from harness.flakes.shrink import Shrunk
+    from harness.flakes.trial import Result
 
 Jobs = Annotated[
     int | None,
@@ -18,22 +20,44 @@ Jobs = Annotated[
 ]
 Limit = Annotated[float, typer.Option(min=1, help="Seconds after which a run counts as hung, and is stopped.")]
 
-_GIB_PER_RUNNER = 3
-_MOST_RUNNERS = 8
 # Booting clusters for one more runner costs as much as several runs on warm ones.
 _RUNS_PER_RUNNER = 5
 
 
 def start_runners(test: str, options: Sequence[str], *, runs: int, jobs: int | None, limit: float) -> "Runners":
-    import psutil
-
     from harness.flakes.runners import Runners
+    from harness.planes.capacity import capacity
 
     arguments = suite_arguments([test, *options]) if names_bundled_suite(test) else [test, *options]
-    room = int(psutil.virtual_memory().available / 2**30 / _GIB_PER_RUNNER)
-    count = jobs or max(1, min(os.cpu_count() or 1, room, _MOST_RUNNERS, runs // _RUNS_PER_RUNNER))
+    # One to a core, as for the heaviest clusters: a starved runner would make failures of its own.
+    count = jobs or max(1, min(capacity().workers(upstream_crds=True), runs // _RUNS_PER_RUNNER))
     runners = Runners(arguments, count, limit=limit)
     if not runners.tests:
         with runners:
             raise InputError(test, "names no test that uses the `fleet` fixture; give one, such as path::test[id]")
     return runners
+
+
+def keep(found: "Result", out: Path) -> bool:
+    """Write a finding to `out`. If that fails it is printed, since it may not be found again."""
+    from harness.flakes.formats import document_text
+    from harness.flakes.hunt import plan_of, save
+
+    try:
+        save(found, out)
+    except (OSError, HarnessError) as error:
+        typer.echo(f"warning: the finding could not be written to {out}: {error}. Keep this as a plan.json:")
+        typer.echo(document_text(plan_of(found)))
+        return False
+    return True
+
+
+def smallest(runners: "Runners", found: "Result") -> "Shrunk | None":
+    """None if the trials could not go on, which does not undo the finding."""
+    from harness.flakes.shrink import shrink
+
+    try:
+        return shrink(runners, found, typer.echo)
+    except (OSError, HarnessError) as error:
+        typer.echo(f"warning: the faults could not be shrunk: {error}")
+        return None

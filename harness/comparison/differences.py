@@ -47,9 +47,28 @@ def object_differences(a: Results, b: Results) -> list[Difference]:
 
 
 def not_ignored(differences: Sequence[Difference], patterns: Sequence[str]) -> list[Difference]:
+    return [each for each in differences if not _is_ignored(each.subject, patterns)]
+
+
+def has_compared_systems(a: Results, b: Results, patterns: Sequence[str]) -> bool:
+    """Whether a test that says something about them passed on both."""
+    with_fleet = {test for each in (a, b) for test, result in each.tests.items() if result.wants_fleet or result.system}
+    passed = [test for test, first, second in _pairs(a, b) if first.outcome == second.outcome == "passed"]
+    return any((test in with_fleet or not with_fleet) and not _is_ignored(test, patterns) for test in passed)
+
+
+def judged_on_neither(a: Results, b: Results) -> list[str]:
+    """The tests that both sides skipped, or expected to fail, with the reason."""
+    return [
+        f"{test}: {first.outcome} {first.detail}".strip()[: len(test) + _LONGEST_VALUE]
+        for test, first, second in _pairs(a, b)
+        if first.outcome == second.outcome not in ("passed", "failed", "error")
+    ]
+
+
+def _is_ignored(subject: str, patterns: Sequence[str]) -> bool:
     """Only `*` is special in a pattern, since subjects are full of brackets."""
-    ignored = [re.compile(".*".join(map(re.escape, pattern.split("*")))) for pattern in patterns]
-    return [each for each in differences if not any(pattern.fullmatch(each.subject) for pattern in ignored)]
+    return any(re.fullmatch(".*".join(map(re.escape, pattern.split("*"))), subject) for pattern in patterns)
 
 
 def _pairs(a: Results, b: Results) -> Iterator[tuple[str, Result, Result]]:

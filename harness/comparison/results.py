@@ -14,9 +14,11 @@ _REMEDY = "give a file that --fleet-results wrote"
 
 class Result(BaseModel):
     outcome: str
-    """passed, failed, error, skipped or xfailed."""
+    """passed, failed, error, skipped, xfailed or not run."""
     detail: str = ""
     system: str = ""
+    wants_fleet: bool = False
+    """A test that was skipped may have no `system`."""
     objects: Snapshot = {}
 
 
@@ -27,6 +29,8 @@ class _Versioned(BaseModel):
 class Results(_Versioned):
     version: int = FORMAT_VERSION
     tests: dict[str, Result]
+    unfinished: str = ""
+    """Why the run did not get through its tests, if it did not."""
 
     @property
     def failed(self) -> list[str]:
@@ -39,9 +43,12 @@ class Results(_Versioned):
 
 
 def read_results(path: Path) -> Results:
-    if path.stat().st_size > MAX_BYTES:
-        raise InputError(path, f"is larger than the limit of {MAX_BYTES // 2**20} MiB; {_REMEDY}")
-    text = path.read_text("utf-8-sig", errors="replace")
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(path, f"is larger than the limit of {MAX_BYTES // 2**20} MiB; {_REMEDY}")
+        text = path.read_text("utf-8-sig", errors="replace")
+    except OSError as refusal:
+        raise InputError(path, f"cannot be read: {refusal.strerror}; {_REMEDY}") from None
     try:
         if (version := _Versioned.model_validate_json(text).version) != FORMAT_VERSION:
             problem = f"this release reads format {FORMAT_VERSION}, not {version}; upgrade multikueue-harness"

@@ -1,16 +1,19 @@
 """Finding the earlier tests that make a later one fail."""
 
 import json
-import subprocess
+import os
 import sys
-import tempfile
 from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 from harness.errors import HarnessError, InputError
 from harness.flakes.order import REPLAY_OPTION, Order, read_order, records_in
+from harness.flakes.stored_options import joined
+from harness.planes.process import tail_of
+from harness.planes.workspace import Workspace
 
 
 class NotReproducedError(HarnessError):
@@ -24,6 +27,14 @@ class Suspects:
     """What ran before it in the same process."""
     order: Order
     source: Path
+
+    @property
+    def files(self) -> list[str]:
+        return list(dict.fromkeys(each.partition("::")[0] for each in [*self.earlier, self.test]))
+
+    @property
+    def arguments(self) -> list[str]:
+        return list(joined(self.order.arguments))
 
 
 def find_suspects(test: str, location: Path) -> Suspects:
@@ -67,14 +78,32 @@ def smallest_cause(earlier: Sequence[str], breaks: Callable[[tuple[str, ...]], b
     return list(kept)
 
 
-def fails_after(suspects: Suspects, earlier: Sequence[str], options: Sequence[str] = ()) -> bool:
-    """Repeat the recorded command in one new process, with only these tests and then the failing one."""
+def selection(suspects: Suspects, here: Path) -> list[str]:
+    """The arguments that collect the suspects. A record can name only files below `here` that did not come with it."""
+    artifacts = suspects.source.resolve().parent.parent
+
+    def is_ours(file: Path) -> bool:
+        came_with_it = file.is_relative_to(artifacts) and not here.is_relative_to(artifacts)
+        return file.is_file() and file.is_relative_to(here) and not came_with_it
+
+    # A test's id starts at pytest's root, which is an option's value or lies above one of the arguments.
+    named = [Path(os.path.normpath(here / each.removeprefix("--rootdir="))) for each in reversed(suspects.arguments)]
+    for root in dict.fromkeys(folder for each in [*named, here] for folder in [each, *each.parents]):
+        with suppress(OSError, ValueError):
+            if all(map(is_ours, files := [Path(os.path.normpath(root / each)) for each in suspects.files])):
+                return [f"--rootdir={root}", *map(str, files)]
+    problem = f"its tests, such as {suspects.test}, are not all below {here}"
+    raise InputError(suspects.source, f"{problem}; run this in the folder that holds them, or record a new run")
+
+
+def fails_after(suspects: Suspects, earlier: Sequence[str], arguments: Sequence[str]) -> bool:
+    """Run only these tests and then the failing one, in one new process. `arguments` are pytest's, and collect them."""
     order, tests = suspects.order, [*earlier, suspects.test]
-    with tempfile.TemporaryDirectory(prefix="mkharness-bisect-") as name:
-        folder = Path(name)
+    with closing(Workspace()) as workspace:
+        folder, log = workspace.folder, workspace.folder / "pytest.log"
         (folder / "tests.json").write_text(json.dumps(tests), "utf-8")
-        overrides = [
-            *options,
+        command = [
+            *(sys.executable, "-m", "pytest", f"--basetemp={folder / 'tmp'}", *arguments),
             f"{REPLAY_OPTION}={folder / 'tests.json'}",
             f"--fleet-artifacts={folder}",
             f"--fleet-seed={order.seed}",
@@ -82,20 +111,10 @@ def fails_after(suspects: Suspects, earlier: Sequence[str], options: Sequence[st
             "--maxfail=0",
             *(["-n0"] if order.distributed else []),
         ]
-        end = order.arguments.index("--") if "--" in order.arguments else len(order.arguments)
-        done = subprocess.run(
-            [sys.executable, "-m", "pytest", *order.arguments[:end], *overrides, *order.arguments[end:]],
-            cwd=order.folder if Path(order.folder).is_dir() else None,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            errors="replace",
-        )
+        workspace.spawn("pytest", command, log=log, environment=os.environ, cwd=Path.cwd()).wait()
         trial = next(map(read_order, records_in(folder)), None)
-    if trial is None or list(trial.workers.values()) != [tests]:
-        output = "\n".join((done.stdout + done.stderr).splitlines()[-20:])
-        raise InputError(
-            suspects.source, f"the recorded command no longer runs these tests; record a new run\n{output}"
-        )
+        if trial is None or list(trial.workers.values()) != [tests]:
+            problem = "the recorded command no longer runs these tests; add the options that they need, or record anew"
+            raise InputError(suspects.source, f"{problem}\n{tail_of(log)}")
     # A test that leaks is in error at its teardown even alone, which is not the failure that is being traced.
     return trial.failed.get(suspects.test) == order.failed[suspects.test]

@@ -2,6 +2,7 @@
 
 import re
 import traceback
+from collections.abc import Callable
 from pathlib import Path
 
 from harness.errors import HarnessError, InfrastructureError, WaitTimeoutError
@@ -13,11 +14,12 @@ _LONGEST_MESSAGE = 20_000
 _VARYING = re.compile(r"\b[0-9a-f]{5,}\b|\b[bcdfghjklmnpqrstvwxz2456789]{5,}\b|0x[0-9a-f]+|\d+(\.\d+)?")
 
 
-def failure_of(error: BaseException, test_file: Path) -> Failure:
+def failure_of(error: BaseException, test_file: Path, scrub: Callable[[str], str]) -> Failure:
     """Statements stand for places, since line numbers and folders differ between checkouts."""
     frames = traceback.extract_tb(error.__traceback__)
     place = [frame.line or "" for frame in frames if Path(frame.filename) == test_file]
-    text = str(error).strip()
+    # Scrubbed before it is masked or cut, after which no value would be recognised.
+    text = scrub(str(error)).strip()
     gist = _VARYING.sub("#", text.partition("\n")[0])[:200]
     if isinstance(error, HarnessError) or not place:
         # It came from another thread or from the verdict, so the test could have been anywhere.
@@ -30,8 +32,8 @@ def failure_of(error: BaseException, test_file: Path) -> Failure:
     plain = isinstance(error, HarnessError | WaitTimeoutError) or not isinstance(error, Exception)
     message = "\n".join([text if plain else f"{type(error).__name__}: {text}", *getattr(error, "__notes__", [])])
     return Failure(
-        signature=printable(" | ".join(parts)),
-        message=printable(message[:_LONGEST_MESSAGE]),
+        signature=printable(scrub(" | ".join(parts))),
+        message=printable(scrub(message)[:_LONGEST_MESSAGE]),
         infrastructure=any(isinstance(each, InfrastructureError) for each in (error, error.__context__)),
     )
 

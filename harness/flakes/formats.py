@@ -7,6 +7,7 @@ from typing import Any, Literal, TypeVar
 from pydantic import BaseModel, ConfigDict, Field
 
 from harness.errors import InputError
+from harness.files import write_whole
 from harness.fleet.validation import validated
 from harness.kube.manifests import read_bytes
 from harness.links.faults import Fault
@@ -97,10 +98,10 @@ def read_document(model: type[_D], path: Path) -> _D:
     return validated(model, data, path, path.parent)
 
 
-def write_document(document: Plan | Manifest, path: Path) -> None:
-    """Whole or not at all, however the process ends."""
+def document_text(document: Plan | Manifest) -> str:
     fields = document.model_dump(mode="json", exclude_defaults=True)
-    text = json.dumps({"format": document.format, "version": document.version, **fields}, indent=2)
-    partial = path.with_suffix(".partial")
-    partial.write_text(f"{text}\n", "utf-8")
-    partial.replace(path)
+    return json.dumps({"format": document.format, "version": document.version, **fields}, indent=2)
+
+
+def write_document(document: Plan | Manifest, path: Path) -> None:
+    write_whole(path, f"{document_text(document)}\n")

@@ -27,6 +27,8 @@ class Search:
     """The perturbed ones, up to the one that failed."""
     fired: int = 0
     """How many faults took effect in them."""
+    untried: int = 0
+    """How many of the tests met no fault."""
 
 
 def search(
@@ -38,7 +40,11 @@ def search(
     say: Callable[[str], None],
     without: Collection[str] = (),
 ) -> Search:
-    """Run each test clean, and then in turn under perturbations, `runs` times in all or until one fails."""
+    """Run each test clean, and then in turn under perturbations, `runs` times in all or until one fails.
+
+    It raises if finding nothing would mean nothing.
+    """
+    untried = set(tests)
     if len(tests) > runs:
         say(f"{runs} runs cover only {runs} of the {len(tests)} tests; raise --runs for all")
         tests = random.Random(seed).sample(tests, runs)
@@ -60,33 +66,45 @@ def search(
         for test in itertools.islice(itertools.cycle(usable), runs):
             yield Trial(test=test, faults=decks[test].deal())
 
-    fired = 0
+    fired, skipped = 0, []
     for number, result in enumerate(runners.run(trials()), start=1):
-        fired += len(result.fired)
-        outcome = "FAILED" if result.failure else "passed" if result.bundle else "skipped"
         which = f": {result.trial.test}" if tests[1:] else ""
+        if result.bundle is None:
+            say(f"run {number} of {runs}: skipped{which}")
+            skipped.append(result)
+            continue
+        fired += len(result.fired)
+        outcome = "FAILED" if result.failure else "passed"
         say(f"run {number} of {runs}: {outcome}, {len(result.fired)} of {len(result.trial.faults)} faults fired{which}")
         if result.failure:
             return Search(result, number, fired)
-        if result.bundle:
-            decks[result.trial.test].learn(result.bundle)
-            shutil.rmtree(result.bundle.folder)
-    return Search(None, runs, fired)
+        if result.fired:
+            untried.discard(result.trial.test)
+        decks[result.trial.test].learn(result.bundle)
+        shutil.rmtree(result.bundle.folder)
+    if skipped:
+        example = f"{skipped[0].trial.test}: {skipped[0].skip_reason}"
+        raise HarnessError(f"could not judge {len(skipped)} runs, of tests that pass with no fault, such as {example}")
+    if not fired:
+        raise HarnessError(f"could not judge: no fault fired in {runs} runs; raise --runs")
+    return Search(None, runs, fired, len(untried))
 
 
-def save(result: Result, out: Path) -> Plan:
+def plan_of(result: Result) -> Plan:
+    assert result.bundle
+    origin = {name: getattr(result.bundle.manifest, name) for name in Origin.model_fields}
+    return Plan(**origin, story=[tell(each) for each in result.trial.faults], faults=list(result.trial.faults))
+
+
+def save(result: Result, out: Path) -> None:
     """Write the plan of a failed trial, and its bundle, in place of those of an earlier hunt."""
     assert result.bundle
-    manifest, faults = result.bundle.manifest, list(result.trial.faults)
+    manifest = result.bundle.manifest
     if manifest.failure:
         manifest.failure.message = manifest.failure.message.replace(str(result.bundle.folder), str(out / BUNDLE))
-    origin = {name: getattr(manifest, name) for name in Origin.model_fields}
-    plan = Plan(**origin, story=[tell(each) for each in faults], faults=faults)
-    out.mkdir(parents=True, exist_ok=True)
-    write_document(plan, out / PLAN)
+    write_document(plan_of(result), out / PLAN)
     if (out / BUNDLE / MANIFEST).exists():
         shutil.rmtree(out / BUNDLE)
     shutil.copytree(result.bundle.folder, out / BUNDLE, dirs_exist_ok=True)
     write_document(manifest, out / BUNDLE / MANIFEST)
     present(Bundle(out / BUNDLE, manifest))
-    return plan

@@ -1,6 +1,6 @@
 """A bundle's history: one line of JSON per event, written as it happens."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 import orjson
@@ -9,7 +9,9 @@ from pydantic import TypeAdapter
 from harness.errors import InputError
 from harness.flakes.failure import printable
 from harness.history.changes import Change, Slot
+from harness.history.kept_file import KeptFile
 from harness.history.ordering import Event
+from harness.history.scrubbing import Scrubber
 from harness.kube.objects import Obj
 from harness.links.records import Delivery, Note, Request
 
@@ -20,11 +22,11 @@ _TYPES = (Change, Request, Delivery, Note)
 class Journal:
     """Each line goes straight to the system, so it outlives a process that is killed."""
 
-    def __init__(self, path: Path, started: float, scrub: Callable[[str], str]) -> None:
+    def __init__(self, path: Path, started: float, scrubber: Scrubber) -> None:
         self.lines = 0
-        self._file = path.open("wb", buffering=0)
+        self.file = KeptFile(path, scrubber)
         self._started = started
-        self._scrub = scrub
+        self._scrubber = scrubber
         self._known: set[Slot] = set()
 
     def write(self, event: Event) -> None:
@@ -34,16 +36,18 @@ class Journal:
             if event.slot in self._known:
                 line["previous"] = None
             self._known.add(event.slot)
-        elif isinstance(event, Note):
-            line["text"] = self._scrub(printable(event.text))
-        try:
-            self._file.write(orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE))
-        except (OSError, ValueError):
-            return  # A full disk, or an event after the end, must not break the link that reported it.
-        self.lines += 1
+        self.lines += self.file.append(lambda: self._scrubbed(line))
 
-    def close(self) -> None:
-        self._file.close()
+    def _scrubbed(self, line: Obj) -> bytes:
+        """Only notes and objects hold free text."""
+        scrubber = self._scrubber
+        if "text" in line:
+            line = line | {"text": scrubber.text(printable(line["text"]))}
+        encoded = orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE)
+        if "object" in line and scrubber.text(text := encoded.decode()) != text:
+            line = line | {name: scrubber.object(line[name]) for name in ("object", "previous") if line[name]}
+            return orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE)
+        return encoded
 
 
 def read_journal(path: Path) -> Iterator[Event]:

@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from harness.errors import InputError
+from harness.files import write_whole
 
 FORMAT_VERSION = 1
 SINGLE_PROCESS = "main"
@@ -22,6 +23,7 @@ class Order:
     folder: str
     """Where pytest was started."""
     arguments: list[str]
+    """Never run as they are: see `stored_options`."""
     seed: int
     workers: dict[str, list[str]] = field(default_factory=dict)
     """Test ids, by xdist worker."""
@@ -49,10 +51,7 @@ def records_in(artifacts: Path) -> list[Path]:
 
 
 def write_order(path: Path, order: Order) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_suffix(".partial")
-    partial.write_text(json.dumps(asdict(order), indent=1), "utf-8")
-    partial.replace(path)
+    write_whole(path, json.dumps(asdict(order), indent=1))
 
 
 def read_order(path: Path) -> Order:

@@ -12,14 +12,15 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from harness.flakes.formats import Origin
-from harness.flakes.scrubbing import WITHHELD
+from harness.flakes.stored_options import to_type
 from harness.fleet.rig import Rig
 from harness.fleet.settings import Settings
 from harness.fleet.systems import describe
 from harness.fleet.topology import Topology
+from harness.history.scrubbing import WITHHELD
 
-# The others name files and programs. Those come from the command line only, never from a downloaded file.
-_HARMLESS = ("--fleet-timeout=", "--fleet-kubernetes=", "--fleet-topology=", "--kueue-feature-gates=")
+# A replay takes these from the record too. They are shown because they need Docker, or time.
+_SHOWN = ("--fleet-backend=", "--fleet-isolation=")
 
 
 def versions_of(rig: Rig) -> dict[str, str]:
@@ -38,9 +39,14 @@ def options_of(settings: Settings, here: Path) -> list[str]:
     topology = Path(settings.topology) if os.path.isabs(settings.topology) else settings.topology
     values = [
         ("--fleet-timeout", settings.timeout != usual.timeout and f"{settings.timeout:g}"),
+        ("--fleet-test-timeout", settings.test_timeout != usual.test_timeout and f"{settings.test_timeout:g}"),
+        ("--fleet-isolation", settings.isolation != usual.isolation and settings.isolation),
+        ("--fleet-backend", settings.backend != usual.backend and settings.backend),
+        ("--fleet-image", settings.image),
         ("--fleet-kubernetes", settings.kubernetes),
         ("--fleet-topology", settings.topology != usual.topology and topology),
-        ("--kueue-binary", settings.kueue_binary),
+        ("--kueue-image", settings.kueue_image),
+        ("--kueue-binary", not settings.kueue_image and settings.kueue_binary),
         ("--kueue-config", settings.kueue_config),
         ("--kueue-feature-gates", gates),
         *(("--fleet-manifests", each) for each in settings.manifests),
@@ -48,19 +54,12 @@ def options_of(settings: Settings, here: Path) -> list[str]:
     return [f"{flag}={shortened(value, here) if isinstance(value, Path) else value}" for flag, value in values if value]
 
 
-def harmless_options(origin: Origin) -> list[str]:
-    return [each for each in origin.options if each.startswith(_HARMLESS) and not _names_a_file(each)]
-
-
-def options_to_type(origin: Origin) -> list[str]:
-    return [each for each in origin.options if each not in harmless_options(origin)]
-
-
 def replay_command(location: Path, origin: Origin, here: Path) -> str:
     # After `make e2e`, the virtual environment is not on the PATH.
     installed = shutil.which("mkharness", path=sysconfig.get_path("scripts"))
     program = shortened(Path(installed), here) if installed and not shutil.which("mkharness") else "mkharness"
-    return shlex.join([program, "replay", shortened(location, here), *options_to_type(origin)])
+    options = [*(each for each in origin.options if each.startswith(_SHOWN)), *to_type(origin.options)]
+    return shlex.join([program, "replay", shortened(location, here), *options])
 
 
 def shortened(path: Path, here: Path) -> str:
@@ -72,11 +71,6 @@ def topology_of(topology: Topology) -> dict[str, Any]:
     for reconciler in described["reconcilers"]:
         reconciler["env"] = dict.fromkeys(reconciler["env"], WITHHELD)
     return described
-
-
-def _names_a_file(option: str) -> bool:
-    flag, _, value = option.partition("=")
-    return flag == "--fleet-topology" and not value.replace("-", "").replace("_", "").isalnum()
 
 
 def _name(code: object) -> str:

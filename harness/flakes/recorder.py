@@ -1,6 +1,7 @@
 """Writing a test's bundle as the test goes."""
 
 import shutil
+import threading
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -8,27 +9,34 @@ from pathlib import Path
 import yaml
 
 from harness.flakes.bundle import HISTORY, LOGS, MANIFEST, OBJECTS, Bundle, open_bundle
-from harness.flakes.failure import ENDED_ABRUPTLY
+from harness.flakes.failure import ENDED_ABRUPTLY, failure_of
 from harness.flakes.formats import Failure, Manifest, write_document
 from harness.flakes.journal import Journal
-from harness.flakes.scrubbing import Scrubber
 from harness.flakes.story import tell
 from harness.flakes.timeline import write_timeline
 from harness.fleet.rig import Rig
 from harness.history.changes import Change
+from harness.history.kept_file import KeptFile
 
 
 class Recorder:
+    """Each method takes note first and writes last, so that after an `OSError` a later write can make up for it."""
+
     def __init__(self, rig: Rig, manifest: Manifest) -> None:
         self.folder = rig.evidence
         self.manifest = manifest
         self._rig = rig
-        self._scrub = Scrubber(rig)
+        self._saving = threading.RLock()
+        self._report: KeptFile | None = None
         shutil.rmtree(self.folder / LOGS, ignore_errors=True)
-        self.folder.mkdir(parents=True, exist_ok=True)
-        self._save()
-        self._journal = Journal(self.folder / HISTORY, rig.history.started, self._scrub)
+        try:
+            self._save()
+        except OSError:
+            self._give_up_folder()
+            raise
+        self._journal = Journal(self.folder / HISTORY, rig.history.started, rig.scrubber)
         rig.history.subscribe(self._journal.write)
+        rig.scrubber.listeners.append(self._reconsider)
 
     def begin(self) -> None:
         self.manifest.began = self._now()
@@ -37,44 +45,56 @@ class Recorder:
     def end(self) -> None:
         self.manifest.ended = self.manifest.ended or self._now()
 
-    def log(self, text: str) -> None:
-        """Add pytest's own report, which holds what the test and its Python controllers printed and logged."""
-        (self.folder / LOGS).mkdir(exist_ok=True)
-        with (self.folder / LOGS / "pytest.log").open("a", encoding="utf-8", errors="replace") as file:
-            file.write(f"{self._scrub(text)}\n")
-
-    def fail(self, failure: Failure) -> None:
-        """Only a test's first failure counts."""
-        if self.manifest.failure:
-            return
-        self.manifest.ended = self._now()
-        if not self._rig.closed:
-            self._scrub.learn_secrets()
-        scrubbed = {"signature": self._scrub(failure.signature), "message": self._scrub(failure.message)}
-        self.manifest.failure = failure.model_copy(update=scrubbed)
-        self._save()
+    def fail(self, error: BaseException, test_file: Path, report: str) -> None:
+        """Only a test's first failure counts. pytest's `report` has what the test and Python controllers printed."""
+        scrubber = self._rig.scrubber
+        self._report = self._report or KeptFile(self.folder / LOGS / "pytest.log", scrubber)
+        self._report.append(lambda: f"{scrubber.text(report)}\n".encode(errors="replace"))
+        if not self.manifest.failure:
+            self.manifest.ended = self._now()
+            self.manifest.failure = failure_of(error, test_file, scrubber.text)
+            self._save()
 
     def finish(self) -> Bundle:
-        self._journal.close()
+        files = [self._journal.file, *filter(None, [self._report])]
+        for file in files:
+            file.close()
         self.manifest.outcome = "failed" if self.manifest.failure else "passed"
         self.manifest.events = self._journal.lines
         self.manifest.faults = [f"{tell(each.fault)} (hits: {len(each.hits)})" for each in self._rig.board.injections]
         self._save()
-        texts = [self.folder / HISTORY, *self.folder.glob(f"{LOGS}/*.log")] if self.manifest.failure else []
-        for path in texts:
-            path.write_text(self._scrub(path.read_text("utf-8", "replace")), "utf-8")
+        if trouble := next((file.trouble for file in files if file.trouble), None):
+            raise trouble
         return Bundle(self.folder, self.manifest)
 
     def discard(self) -> None:
         """All but the executables' logs."""
-        self._journal.close()
-        for name in (HISTORY, MANIFEST):  # Without its manifest, the folder is free for another run.
-            (self.folder / name).unlink(missing_ok=True)
+        self._journal.file.close()
+        (self.folder / HISTORY).unlink(missing_ok=True)
+        self._give_up_folder()
+
+    def _give_up_folder(self) -> None:
         with suppress(OSError):
+            (self.folder / MANIFEST).unlink(missing_ok=True)  # Without it, the folder is free for another run.
             self.folder.rmdir()
 
+    def _reconsider(self, _: object) -> None:
+        with self._saving, suppress(OSError):  # The next save reports it.
+            if self._scrub_manifest():
+                self._save()
+
+    def _scrub_manifest(self) -> bool:
+        """Whether its free text held something."""
+        scrubber, manifest = self._rig.scrubber, self.manifest
+        before = manifest.failure, [each["command"] for each in manifest.topology["reconcilers"]]
+        manifest.failure = manifest.failure and Failure(**scrubber.object(manifest.failure.model_dump()))
+        for each in manifest.topology["reconcilers"]:
+            each["command"] = each["command"] and [*map(scrubber.text, each["command"])]
+        return before != (manifest.failure, [each["command"] for each in manifest.topology["reconcilers"]])
+
     def _save(self) -> None:
-        write_document(self.manifest, self.folder / MANIFEST)
+        with self._saving:
+            write_document(self.manifest, self.folder / MANIFEST)
 
     def _now(self) -> float:
         return round(time.monotonic() - self._rig.history.started, 6)
@@ -95,5 +115,6 @@ def adopt(folder: Path, message: str) -> Bundle:
     bundle = open_bundle(folder)
     if bundle.manifest.failure is None:
         bundle.manifest.failure = Failure(signature=ENDED_ABRUPTLY, message=message)
-        write_document(bundle.manifest, folder / MANIFEST)
+        with suppress(OSError):  # The caller has the failure even so.
+            write_document(bundle.manifest, folder / MANIFEST)
     return bundle

@@ -1,22 +1,28 @@
 """Running a test again as a plan or a bundle says."""
 
+import re
+import shlex
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 from pathlib import Path
 
 from harness.errors import HarnessError, InputError
 from harness.flakes.bundle import MANIFEST, TIMELINE, Bundle, find_bundle
 from harness.flakes.failure import ENDED_ABRUPTLY
-from harness.flakes.formats import Failure, Origin, Plan, read_document
+from harness.flakes.formats import Failure, Manifest, Origin, Plan, read_document
 from harness.flakes.hunt import PLAN
 from harness.flakes.recorder import present
 from harness.flakes.runners import Runners
 from harness.flakes.script import script_of
+from harness.flakes.stored_options import lacking
 from harness.flakes.story import tell
 from harness.flakes.trial import Result, Trial
+from harness.links.faults import Fault
 
 _DIVERGENCES_SHOWN = 3
+_KUEUE = re.compile(r"(^|, )Kueue\b")
 
 
 @dataclass(frozen=True)
@@ -25,6 +31,16 @@ class Source:
     trial: Trial
     method: str
     """How it will be replayed, in words."""
+    idle: tuple[Fault, ...] = ()
+    """The faults that need not fire, since the record does not say that they did."""
+
+
+@dataclass(frozen=True)
+class Replayed:
+    same: list[Result]
+    """The runs that failed in the same way."""
+    doubt: str
+    """If none did, why that does not show the failure to be gone. Empty if it does."""
 
 
 def read_source(location: Path) -> Source:
@@ -49,23 +65,26 @@ def _from_bundle(bundle: Bundle) -> Source:
         raise InputError(bundle.folder, "is of a test that passed; give the bundle of one that failed")
     if manifest.plan:
         method = "\n  ".join(["Applying the faults that the run had:", *map(tell, manifest.plan)])
-        return Source(origin, replace(trial, faults=tuple(manifest.plan)), method)
+        idle = tuple(each for each, hits in zip_longest(manifest.plan, manifest.plan_hits) if not hits)
+        return Source(origin, replace(trial, faults=tuple(manifest.plan)), method, idle)
     method = f"Enforcing the recorded order of {len(steps)} requests and watch events."
     return Source(origin, replace(trial, order=bundle.folder.absolute()), method)
 
 
-def replay(runners: Runners, source: Source, test: str, *, times: int, say: Callable[[str], None]) -> list[Result]:
-    """The runs that failed in the same way."""
-    same, expected = [], source.origin.failure
+def replay(runners: Runners, source: Source, test: str, *, times: int, say: Callable[[str], None]) -> Replayed:
+    results, expected = [], source.origin.failure
+    missing: list[str] = []
     for number, result in enumerate(runners.run([replace(source.trial, test=test)] * times), start=1):
         if result.bundle is None:
             raise HarnessError(f"{test} was skipped: {result.skip_reason}")
+        results.append(result)
         manifest = result.bundle.manifest
+        missing = lacking(source.origin.options, manifest.options)
+        _require_kueue_again(source.origin, manifest, missing)
         for name, then in source.origin.versions.items() if number == 1 else ():
             if (now := manifest.versions.get(name)) != then:
                 say(f"warning: {name} was {then} in the record, and is {now} here")
         if result.shows(expected):
-            same.append(result)
             say(f"run {number} of {times}: reproduced")
         elif result.failure:
             say(f"run {number} of {times}: failed in another way: {result.failure.headline}")
@@ -77,4 +96,25 @@ def replay(runners: Runners, source: Source, test: str, *, times: int, say: Call
             say(f"  diverged: {divergence}")
         if more := manifest.divergence[_DIVERGENCES_SHOWN:]:
             say(f"  diverged {len(more)} more times")
-    return same
+    return Replayed([each for each in results if each.shows(expected)], _doubt(source, results, missing))
+
+
+def _require_kueue_again(origin: Origin, manifest: Manifest, missing: list[str]) -> None:
+    then, now = origin.versions.get("system", ""), manifest.versions["system"]
+    if _KUEUE.search(then) and not _KUEUE.search(now):
+        remedy = shlex.join(missing) or "--kueue-binary and --fleet-manifests"
+        raise HarnessError(f"the record is of {then}, and this run tests {now}; add {remedy}")
+
+
+def _doubt(source: Source, results: list[Result], missing: list[str]) -> str:
+    def had_its_faults(result: Result) -> bool:
+        faults = result.trial.faults
+        return not faults or (bool(result.fired) and all(each in (*result.fired, *source.idle) for each in faults))
+
+    if failed := [each.failure for each in results if each.failure]:
+        return f"{len(failed)} of {len(results)} runs failed in another way, such as: {failed[0].headline}"
+    if missing:
+        return f"the record was made with {shlex.join(missing)}, and these runs were not; add that"
+    if not any(map(had_its_faults, results)):
+        return "in no run did all of the faults fire; hunt again, or correct the plan"
+    return ""

@@ -1,25 +1,29 @@
 """pytest processes that stay warm, and run one trial after another."""
 
 import itertools
+import re
 import subprocess
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from multiprocessing import Pipe
 from pathlib import Path
 from queue import LifoQueue
-from tempfile import TemporaryDirectory
 from typing import Any, Self
 
 from harness.errors import HarnessError, InfrastructureError
 from harness.flakes.bundle import MANIFEST, open_bundle
 from harness.flakes.recorder import adopt
 from harness.flakes.trial import SERVE_OPTION, Result, Trial, Verdict
+from harness.planes.workspace import Workspace
 
 LONGEST_TRIAL = 600.0
+_LINES_SHOWN = 30
 _TIME_TO_END = 30.0
+# Only the process itself knew its Secrets, so of its last words only the interpreter's stacks may be repeated.
+_STACKS = re.compile(r'^(?:Fatal Python error: [\w ]+|(?:Current t|T)hread 0x.*|  File ".*", line \d+ in \S+)$', re.M)
 
 
 class Runners:
@@ -33,10 +37,12 @@ class Runners:
         # Last in, first out: a runner that has booted its clusters is used before one that has not.
         self._idle: LifoQueue[_Runner] = LifoQueue()
         with ExitStack() as stack:
-            self._folder = Path(stack.enter_context(TemporaryDirectory(prefix="mkharness-trials-")))
+            # Its warden ends the runners if this process is killed, and theirs then end their clusters.
+            workspace = stack.enter_context(closing(Workspace()))
+            self._folder = workspace.folder
             self._threads = stack.enter_context(ThreadPoolExecutor(count, thread_name_prefix="mkharness-trial"))
             for number in range(count):
-                runner = _Runner(arguments, self._folder / f"runner-{number}", limit, cwd)
+                runner = _Runner(workspace, arguments, self._folder / f"runner-{number}", limit, cwd)
                 stack.callback(runner.close)
                 self._idle.put(runner)
             self.tests = runner.start()
@@ -75,12 +81,18 @@ class Runners:
         result = Result(trial, adopt(evidence, verdict.text) if verdict.died else open_bundle(evidence))
         if result.failure and result.failure.infrastructure:
             raise InfrastructureError(result.failure.message)
+        if not result.failure and (verdict.text or (result.bundle and result.bundle.manifest.outcome != "passed")):
+            problem = f"a run of {trial.test} could not be recorded in {self._folder}; free some room, or set TMPDIR"
+            raise InfrastructureError(f"{problem}\n{verdict.text}".strip())
         return result
 
 
 class _Runner:
-    def __init__(self, arguments: Sequence[str], folder: Path, limit: float, cwd: Path | None) -> None:
-        self._arguments = [*arguments, "-n0", "-q", f"--fleet-artifacts={folder}"]
+    def __init__(
+        self, workspace: Workspace, arguments: Sequence[str], folder: Path, limit: float, cwd: Path | None
+    ) -> None:
+        self._workspace = workspace
+        self._arguments = [f"--basetemp={folder}-tmp", *arguments, "-n0", "-q", f"--fleet-artifacts={folder}"]
         self._log = folder.with_suffix(".log")
         self._limit = limit
         self._cwd = cwd
@@ -93,13 +105,14 @@ class _Runner:
         self._pipe, theirs = Pipe()
         command = [sys.executable, "-m", "pytest", *self._arguments, f"{SERVE_OPTION}={theirs.fileno()}"]
         with theirs, self._log.open("wb") as log:
-            self._process = subprocess.Popen(
-                command, cwd=self._cwd, pass_fds=[theirs.fileno()], stdin=subprocess.DEVNULL, stdout=log, stderr=log
+            self._process = self._workspace.start(
+                "pytest", command, output=log.fileno(), cwd=self._cwd, pass_fds=[theirs.fileno()]
             )
         try:
             tests: list[str] = self._receive()
         except (EOFError, OSError):
-            raise HarnessError(f"pytest could not collect the test:\n{self._end()}") from None
+            said = "\n".join(self._end().strip().splitlines()[-_LINES_SHOWN:])
+            raise HarnessError(f"pytest could not collect the test:\n{said}") from None
         return tests
 
     def run(self, trial: Trial) -> Verdict:
@@ -109,9 +122,9 @@ class _Runner:
             self._pipe.send(trial)
             verdict: Verdict = self._receive()
         except TimeoutError:
-            return Verdict(died=True, text=f"the test hung, and was stopped after {self._limit:g} s\n{self._end()}")
+            return self._death(f"the test hung, and was stopped after {self._limit:g} s")
         except (EOFError, OSError):
-            return Verdict(died=True, text=f"the test's process ended abruptly\n{self._end()}")
+            return self._death("the test's process ended abruptly")
         return verdict
 
     def close(self) -> None:
@@ -133,8 +146,11 @@ class _Runner:
         self._busy = False
         return message
 
+    def _death(self, what: str) -> Verdict:
+        return Verdict(died=True, text="\n".join([what, *_STACKS.findall(self._end())[:_LINES_SHOWN]]))
+
     def _end(self) -> str:
-        """End the process, and give the last of its output."""
+        """End the process, and give its output."""
         process, self._process = self._process, None
         self._pipe.close()
         if process:
@@ -142,4 +158,4 @@ class _Runner:
                 process.wait(2)
             process.kill()
             process.wait()
-        return "\n".join(self._log.read_text("utf-8", "replace").strip().splitlines()[-30:])
+        return self._log.read_text("utf-8", "replace")

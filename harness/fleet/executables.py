@@ -2,8 +2,10 @@
 
 import os
 import re
+import signal
 import threading
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,15 +13,18 @@ import urllib3
 
 from harness.errors import FleetError, InfrastructureError, InputError
 from harness.fleet.controllers import Controller
+from harness.fleet.output import Output
 from harness.fleet.rig import Rig
 from harness.kube.objects import Obj
-from harness.planes.process import Process, obituary, wait_until
+from harness.planes.process import Process, last_lines, obituary, wait_until
 from harness.verdict import Rank
 
 # controller-runtime recovers from a panic in a reconcile, and the race detector does not end the process.
-_TROUBLE = re.compile(r"^panic: |^fatal error: |Observed a panic|WARNING: DATA RACE", re.MULTILINE)
+_TROUBLE = re.compile(rb"^(?:panic: |fatal error: |.*?(?:Observed a panic|WARNING: DATA RACE)).*", re.MULTILINE)
 _TROUBLE_SHOWN = 4000
-_NOT_INHERITED = re.compile(r"(https?|all|no)_proxy|kubernetes_(service_|master).*|xdg_.*", re.IGNORECASE)
+_VARYING = re.compile(rb"[0-9a-f-]{8,}|\d+")
+# The rest may hold a CI job's credentials, or send a program's traffic or its race reports elsewhere.
+_INHERITED = ("PATH", "LD_LIBRARY_PATH", "LANG", "LC_ALL", "TZ")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,11 +49,13 @@ class ExecutableController(Controller):
         super().__init__(rig, name, clusters)
         self._label = f"{name}@{'+'.join(clusters)}"
         self._plan = plan
-        self._log = rig.evidence / "logs" / f"{self._label}.log"
         self._process: Process | None = None
         self._monitor: threading.Thread | None = None
-        self._log_start = 0
+        self._log_start = self._scanned = 0
+        self._scanning = threading.Lock()
         self._ready = False
+        self._output = Output(rig.evidence / "logs" / f"{self._label}.log", rig.scrubber, self._report_trouble)
+        rig.teardown.callback(self._close_output)
 
     @property
     def running(self) -> bool:
@@ -60,20 +67,20 @@ class ExecutableController(Controller):
 
     def _launch(self) -> None:
         plan = self._plan
-        self._log.parent.mkdir(parents=True, exist_ok=True)
-        self._log.touch()
-        self._log_start, self._ready = self._log.stat().st_size, False
-        inherited = {name: value for name, value in os.environ.items() if not _NOT_INHERITED.fullmatch(name)}
+        self._log_start, self._ready = self._output.end_line(), False
+        inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
         ours = {"HOME": str(plan.folder), "TMPDIR": str(plan.folder), "KUBECONFIG": str(plan.kubeconfig)}
         # The apiserver has WatchList off, and client-go would try it once for every kind that it watches.
         ours["KUBE_FEATURE_WatchListClient"] = "false"
+        environment = {**inherited, **ours, **plan.env}
         try:
-            self._process = process = self._rig.lab.workspace.spawn(
-                self._label, plan.command, log=self._log, environment={**inherited, **ours, **plan.env}, cwd=plan.cwd
+            child = self._rig.lab.workspace.start(
+                self._label, plan.command, output=self._output.descriptor, environment=environment, cwd=plan.cwd
             )
         except InfrastructureError as error:
             remedy = f"{error}; give an executable file, on the PATH or relative to {plan.cwd}"
             raise InputError(f"the reconciler {self.name}", remedy, field="command[0]") from None
+        self._process = process = Process(self._label, child, lambda: last_lines(self._rig.scrubber.text(self.log)))
         self._monitor = threading.Thread(
             target=self._watch, args=[process], name=f"mkharness {self._label}", daemon=True
         )
@@ -87,30 +94,51 @@ class ExecutableController(Controller):
             wait_until(self._is_ready, f"{self._label} to be ready", [process], timeout=self._plan.ready_timeout)
         except InfrastructureError as error:
             self._halt()
-            self._rig.problems.report(Rank.CONTROLLER, text := f"{error}\nIts whole log: {self._log}")
+            self._rig.problems.report(Rank.CONTROLLER, text := f"{error}\n{self._output.whereabouts}")
             raise FleetError(text) from None
         self._ready = True
 
     def _halt(self) -> None:
         process, self._process = self._process, None
         if process and self._monitor:
+            had_exited = process.exit_code() is not None
             process.kill()
             self._monitor.join()
             self._drop_connections()
-            self._scan_log()
+            self._output.end_line()
+            self._report_trouble()
+            if self._ready and (had_exited or process.wait() != -signal.SIGKILL):
+                self._report_exit(process)
+
+    def _close_output(self) -> None:
+        # A Secret that was sent as protobuf is known only from etcd, and the program may have logged it.
+        with suppress(InfrastructureError):  # It has been reported.
+            self._rig.catch_up()
+        self._output.close()
 
     def _scan_log(self) -> None:
-        """Fail the test if this process has exited, panicked or raced."""
-        text = self._log_from(self._log_start)
-        if trouble := _TROUBLE.search(text):
-            self._log_start += len(text.encode())
-            start = text.rfind("\n", 0, trouble.start()) + 1
-            excerpt = text[start : start + _TROUBLE_SHOWN]
-            self._rig.problems.report(
-                Rank.CONTROLLER, f"{self._label} reported trouble:\n{excerpt}\nIts whole log: {self._log}"
-            )
-        elif self._ready and self._process and (death := obituary(self._process)):
-            self._rig.problems.report(Rank.CONTROLLER, f"{death}\nIts whole log: {self._log}")
+        """Fail the test if the program has exited, panicked or raced."""
+        self._report_trouble()
+        if self._ready and (process := self._process):
+            self._report_exit(process)
+
+    def _report_trouble(self) -> None:
+        """Each by itself, so that a test that expects one does not excuse the next."""
+        with self._scanning:
+            start, output = self._scanned, self._output.since(self._scanned)
+            self._scanned += output.rfind(b"\n") + 1
+            found = list(_TROUBLE.finditer(output))
+            for trouble, end in zip(found, [*(each.start() for each in found[1:]), None], strict=False):
+                excerpt = self._rig.scrubber.text(output[trouble.start() : end].decode(errors="replace"))
+                text = f"{self._label} reported trouble:\n{excerpt[:_TROUBLE_SHOWN]}\n{self._output.whereabouts}"
+                # A reconcile that panics is retried, and panics again. A race is reported once.
+                which = start + trouble.start() if b"DATA RACE" in trouble[0] else _VARYING.sub(b"", trouble[0])
+                self._rig.problems.report(Rank.CONTROLLER, text, key=f"trouble in {self._label}: {which!r}")
+
+    def _report_exit(self, process: Process) -> None:
+        if death := obituary(process):
+            text = f"{death}\n{self._output.whereabouts}"
+            self._rig.problems.report(Rank.CONTROLLER, text, key=f"the exit of {self._label}, {process.pid}")
 
     def _is_ready(self) -> bool:
         plan = self._plan
@@ -125,7 +153,7 @@ class ExecutableController(Controller):
     def _watch(self, process: Process) -> None:
         process.wait()
         if self._process is process and self._ready:
-            self._rig.problems.report(Rank.CONTROLLER, f"{obituary(process)}\nIts whole log: {self._log}")
+            self._report_exit(process)
 
     def _log_from(self, offset: int) -> str:
-        return self._log.read_bytes()[offset:].decode(errors="replace")
+        return self._output.since(offset).decode(errors="replace")

@@ -17,5 +17,7 @@ class Settings:
     test_timeout: float = 300.0
     manifests: tuple[Path, ...] = ()
     kueue_binary: Path | None = None
+    kueue_image: str | None = None
+    """Where `kueue_binary` was taken from."""
     kueue_config: Path | None = None
     kueue_feature_gates: dict[str, bool] = field(default_factory=dict)

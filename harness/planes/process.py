@@ -39,9 +39,9 @@ class Program(Protocol):
 
 
 class Process:
-    def __init__(self, name: str, child: subprocess.Popen[bytes], log: Path) -> None:
+    def __init__(self, name: str, child: subprocess.Popen[bytes], log_tail: Callable[[], str]) -> None:
         self.name = name
-        self.log = log
+        self._log_tail = log_tail
         self.pid = child.pid
         self._child = child
 
@@ -52,7 +52,7 @@ class Process:
         return self._child.wait()
 
     def log_tail(self) -> str:
-        return tail_of(self.log)
+        return self._log_tail()
 
     def kill(self) -> None:
         if self.exit_code() is not None:
@@ -67,16 +67,26 @@ class Process:
         self._child.wait()
 
 
+class LoggedProcess(Process):
+    def __init__(self, name: str, child: subprocess.Popen[bytes], log: Path) -> None:
+        super().__init__(name, child, lambda: tail_of(log))
+        self.log = log
+
+
+def last_lines(output: str) -> str:
+    return "\n".join(output[-_TAIL_BYTES:].splitlines()[-_TAIL_LINES:])
+
+
 def tail_of(log: Path) -> str:
     with log.open("rb") as file:
         file.seek(max(0, log.stat().st_size - _TAIL_BYTES))
-        lines = file.read().decode(errors="replace").splitlines()[-_TAIL_LINES:]
+        lines = [last_lines(file.read().decode(errors="replace"))]
     if full := shortage(log.parent):
         lines.append(f"(The log may be cut short, because {full})")
     return "\n".join(lines)
 
 
-def obituary(program: Program) -> str | None:
+def obituary(program: Program | Process) -> str | None:
     """What to tell the user if the program has exited."""
     if (code := program.exit_code()) is None:
         return None
@@ -86,7 +96,7 @@ def obituary(program: Program) -> str | None:
 def wait_until(
     ready: Callable[[], object],
     what: str,
-    programs: Iterable[Program],
+    programs: Iterable[Program | Process],
     *,
     timeout: float = START_TIMEOUT,
     interval: float = 0.02,

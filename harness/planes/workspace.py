@@ -11,7 +11,7 @@ from pathlib import Path
 from harness.errors import InfrastructureError
 from harness.planes import abandoned
 from harness.planes.abandoned import LOCK, PREFIX, note_process, remove_abandoned
-from harness.planes.process import Process
+from harness.planes.process import LoggedProcess
 
 
 class Workspace:
@@ -50,23 +50,42 @@ class Workspace:
         log: Path,
         environment: Mapping[str, str],
         cwd: Path | None = None,
-    ) -> Process:
+    ) -> LoggedProcess:
         """Start a program with exactly this environment, appending its output to `log`."""
         try:
-            with log.open("ab") as output:
-                child = subprocess.Popen(
-                    command,
-                    stdin=subprocess.DEVNULL,
-                    stdout=output,
-                    stderr=output,
-                    env=environment,
-                    cwd=cwd or log.parent,
-                    process_group=self._warden.pid,
-                )
+            output = log.open("ab")
+        except OSError as error:
+            raise InfrastructureError(f"cannot start {name}: {error}. Free some room, or set TMPDIR.") from None
+        with output:
+            child = self.start(name, command, output=output.fileno(), environment=environment, cwd=cwd or log.parent)
+        return LoggedProcess(name, child, log)
+
+    def start(
+        self,
+        name: str,
+        command: Sequence[str | Path],
+        *,
+        output: int | None,
+        environment: Mapping[str, str] | None = None,
+        cwd: Path | None = None,
+        pass_fds: Sequence[int] = (),
+    ) -> subprocess.Popen[bytes]:
+        """Start a program that ends with the run. With no `output` or `environment`, it shares this process's."""
+        try:
+            child = subprocess.Popen(
+                command,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                env=environment,
+                cwd=cwd,
+                pass_fds=pass_fds,
+                process_group=self._warden.pid,
+            )
         except OSError as error:
             raise InfrastructureError(f"cannot start {name} ({command[0]}): {error.strerror}") from None
         note_process(self.folder, child.pid)
-        return Process(name, child, log)
+        return child
 
     def if_killed(self, command: Sequence[str]) -> None:
         """Have the warden run this command, unless the run lives to call `close`."""

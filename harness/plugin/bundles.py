@@ -1,7 +1,6 @@
 """A bundle for every failed test."""
 
 import os
-import warnings
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
@@ -15,6 +14,7 @@ from harness.locations import bundled_root
 from harness.plugin.evidence import claim_evidence_folder, evidence_folders
 from harness.plugin.extensions import TRIAL, WHEN_READY
 from harness.plugin.fixtures import seed_for
+from harness.plugin.notices import notify
 from harness.plugin.options import SETTINGS
 from harness.plugin.order_record import ran_before
 
@@ -40,18 +40,26 @@ def recording(item: pytest.Item, rig: "Rig") -> Iterator[None]:
         seed=seed_for(item),
         run_seed=settings.seed,
         started=datetime.now(UTC).isoformat(timespec="seconds"),
-        options=options_of(settings, item.config.invocation_params.dir),
+        options=[*options_of(settings, item.config.invocation_params.dir), *_options_of_features(item.config)],
         versions=versions_of(rig),
         topology=topology_of(rig.topology),
         clusters=list(rig.planes),
         ran_before=ran_before(item),
     )
-    with _never_fatal():
+    with _never_fatal(item.config, item.nodeid):
         if not ((trial := item.stash.get(TRIAL, None)) and trial.evidence):
             rig.evidence = claim_evidence_folder(settings.artifacts, item.nodeid)
         recorder = item.stash[RECORDER] = Recorder(rig, manifest)
-        item.stash[WHEN_READY].append(_never_fatal()(lambda _: recorder.begin()))
+        item.stash[WHEN_READY].append(_never_fatal(item.config, item.nodeid)(lambda _: recorder.begin()))
     yield
+
+
+def _options_of_features(config: pytest.Config) -> Iterator[str]:
+    for key in ("fleet_kind", "fleet_leaks", "fleet_leaks_allow"):
+        written = config.getoption(key) or config.getini(key) or []
+        yield from (
+            f"--{key.replace('_', '-')}={each}" for each in ([written] if isinstance(written, str) else written)
+        )
 
 
 def address_of(item: pytest.Item) -> str:
@@ -73,13 +81,14 @@ class Bundles:
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         report = yield
         if recorder := item.stash.get(RECORDER, None):
-            with _never_fatal():
-                if report.failed:
+            if report.failed:
+                with _never_fatal(self._config, item.nodeid):
                     self._note_failure(recorder, item, call, report)
-                if call.when == "call":
-                    recorder.end()
-                if call.when == "teardown":
-                    del item.stash[RECORDER]
+            if call.when == "call":
+                recorder.end()
+            if call.when == "teardown":
+                del item.stash[RECORDER]
+                with _never_fatal(self._config, item.nodeid):
                     self._finish(recorder, item)
         return report
 
@@ -90,7 +99,7 @@ class Bundles:
             return
         from harness.flakes.recorder import adopt, present
 
-        with _never_fatal():
+        with _never_fatal(self._config, crashitem):
             bundle = adopt(taken[-1], str(report.longrepr))
             if bundle.manifest.outcome == "unfinished":
                 present(bundle)
@@ -105,12 +114,11 @@ class Bundles:
         self, recorder: "Recorder", item: pytest.Item, call: pytest.CallInfo[None], report: pytest.TestReport
     ) -> None:
         from harness.flakes.bundle import Bundle
-        from harness.flakes.failure import failure_of
 
         is_first = recorder.manifest.failure is None
-        recorder.fail(failure_of(call.excinfo.value if call.excinfo else AssertionError(report.longrepr), item.path))
+        shown = "\n\n".join([report.longreprtext, *(f"{name}\n{text}" for name, text in report.sections)])
+        recorder.fail(call.excinfo.value if call.excinfo else AssertionError(report.longrepr), item.path, shown)
         if is_first:
-            recorder.log("\n\n".join([report.longreprtext, *(f"{name}\n{text}" for name, text in report.sections)]))
             for properties in (item.user_properties, report.user_properties):
                 properties.append((BUNDLE_PROPERTY, str(recorder.folder)))
             if add_section := getattr(report.longrepr, "addsection", None):
@@ -144,9 +152,9 @@ class Bundles:
 
 
 @contextmanager
-def _never_fatal() -> Iterator[None]:
+def _never_fatal(config: pytest.Config, test: str) -> Iterator[None]:
     """Trouble with the evidence must not take the place of the test's own result."""
     try:
         yield
     except (OSError, HarnessError) as error:
-        warnings.warn(pytest.PytestWarning(f"no failure bundle: {error}; check --fleet-artifacts"), stacklevel=1)
+        notify(config, f"no failure bundle: {error}; check --fleet-artifacts", test)

@@ -6,7 +6,7 @@ import pytest
 
 from harness.errors import HarnessError
 from harness.flakes.trial import SERVE_OPTION
-from harness.plugin import bundles, keep, options, trials
+from harness.plugin import bundles, keep, options, trials, withholding
 from harness.plugin.extensions import add_extension
 
 _SWITCHES = (
@@ -25,6 +25,8 @@ def add_options(parser: pytest.Parser) -> None:
 
 def register(config: pytest.Config) -> None:
     config.addinivalue_line("markers", f"{trials.PLAN_MARKER}(path): run the test under the faults of a plan.json")
+    config.pluginmanager.register(reports := withholding.Withholding())
+    add_extension(config, reports.from_first_link)
     config.pluginmanager.register(bundles.Bundles(config))
     config.pluginmanager.register(_PlanCheck())
     add_extension(config, bundles.recording)

@@ -2,10 +2,11 @@
 
 import shlex
 import sys
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 
 import pytest
 
+from harness.errors import HarnessError
 from harness.plugin.bundles import RECORDER
 from harness.plugin.extensions import FLEET
 
@@ -23,7 +24,8 @@ class Keep:
         from harness.flakes.recorder import present
 
         if recorder := node.stash.get(RECORDER, None):
-            present(Bundle(recorder.folder, recorder.manifest))
+            with suppress(OSError, HarnessError):  # The last report says why there is no bundle.
+                present(Bundle(recorder.folder, recorder.manifest))
         terminal, capture = node.config.get_terminal_writer(), node.config.pluginmanager.getplugin("capturemanager")
         with capture.global_and_fixture_disabled() if capture else nullcontext():
             if capture:

@@ -148,7 +148,7 @@ def read_settings(config: pytest.Config) -> None:
     # The controller's choice, so that every xdist worker collects the same order.
     values["seed"] = getattr(config, "workerinput", {}).get(SEED_FOR_WORKERS, values["seed"])
     try:
-        if image := values.pop("kueue_image", None):
+        if image := values.get("kueue_image"):
             values["kueue_binary"] = _kueue_in(image, values.get("kueue_binary"))
         config.stash[SETTINGS] = settings = Settings(**values)
         _check(config, settings)

@@ -2,14 +2,16 @@
 
 import argparse
 import json
+import os
 import re
-import warnings
 from collections.abc import Generator
 from pathlib import Path
 
 import pytest
 
 from harness.flakes.order import FORMAT_VERSION, REPLAY_OPTION, SINGLE_PROCESS, Order, new_record, write_order
+from harness.flakes.stored_options import harmless, joined, to_type
+from harness.plugin.notices import notify
 from harness.plugin.options import SETTINGS
 
 _STARTED = pytest.StashKey[list[str]]()
@@ -35,6 +37,15 @@ def ran_before(item: pytest.Item) -> list[str]:
     return item.config.stash[_STARTED][:-1]
 
 
+def _arguments_to_keep(config: pytest.Config) -> list[str]:
+    """Of the options that `bisect` has no use for, only the names: a value may be a credential."""
+    invocation = config.invocation_params
+    words = [each for each in joined(map(str, invocation.args)) if each.startswith("-")]
+    used = {*harmless(words), *to_type(words)}
+    kept = [each if each in used else each.partition("=")[0] if each.startswith("--") else each[:2] for each in words]
+    return [*kept, f"--rootdir={os.path.relpath(config.rootpath, invocation.dir)}"]
+
+
 class ProcessOrder:
     def __init__(self, config: pytest.Config) -> None:
         self._started = config.stash[_STARTED] = []
@@ -47,7 +58,7 @@ class OrderRecord:
     def __init__(self, config: pytest.Config) -> None:
         settings, invocation = config.stash[SETTINGS], config.invocation_params
         self._artifacts = settings.artifacts
-        self._order = Order(FORMAT_VERSION, str(invocation.dir), list(map(str, invocation.args)), settings.seed)
+        self._order = Order(FORMAT_VERSION, str(invocation.dir), _arguments_to_keep(config), settings.seed)
         self._grouped = config.getoption("dist", None) == "loadgroup"
         self._replay: Path | None = config.getoption(REPLAY_OPTION)
         # A project that only has the plugin installed must not find a folder of ours after each failure.
@@ -72,9 +83,9 @@ class OrderRecord:
             self._order.failed.setdefault(test, str(report.when))
         self._wanted |= any(name == "fleet_system" for name, _ in report.user_properties)
 
-    def pytest_sessionfinish(self) -> None:
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if self._replay or (self._wanted and self._order.failed):
             try:
                 write_order(new_record(self._artifacts), self._order)
             except OSError as error:
-                warnings.warn(pytest.PytestWarning(f"the order of the tests was not recorded: {error}"), stacklevel=1)
+                notify(session.config, f"the order of the tests was not recorded: {error}; check --fleet-artifacts")

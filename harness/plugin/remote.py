@@ -3,7 +3,6 @@
 import dataclasses
 import io
 import shlex
-import warnings
 import zipfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,6 +12,7 @@ import pytest
 
 from harness.plugin.bundles import BUNDLE_PROPERTY
 from harness.plugin.evidence import evidence_folders
+from harness.plugin.notices import notify
 from harness.plugin.options import SETTINGS
 
 _IS_REMOTE = "fleet_is_remote"
@@ -24,7 +24,7 @@ def register(config: pytest.Config) -> None:
     if not hasattr(config, "workerinput"):
         config.pluginmanager.register(Controller(config))
     elif config.workerinput.get(_IS_REMOTE):
-        config.pluginmanager.register(RemoteWorker())
+        config.pluginmanager.register(RemoteWorker(config))
 
 
 def _is_remote(spec: Any) -> bool:
@@ -32,6 +32,9 @@ def _is_remote(spec: Any) -> bool:
 
 
 class RemoteWorker:
+    def __init__(self, config: pytest.Config) -> None:
+        self._config = config
+
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         """The bundle is complete by the last report, and xdist sends whatever that holds."""
@@ -39,7 +42,7 @@ class RemoteWorker:
             try:
                 setattr(report, _ARCHIVE, _pack(Path(str(folder))))
             except OSError as error:
-                warnings.warn(pytest.PytestWarning(f"the bundle {folder} was not sent: {error}"), stacklevel=1)
+                notify(self._config, f"the bundle {folder} was not sent: {error}", report.nodeid)
 
 
 class Controller:

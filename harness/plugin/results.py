@@ -2,12 +2,15 @@
 
 import time
 from collections.abc import Generator
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pytest
 
+from harness.files import write_whole
 from harness.plugin.extensions import FLEET, RIG
+from harness.plugin.notices import notify
 from harness.plugin.options import Option, any_path, declare, given
 
 if TYPE_CHECKING:
@@ -25,7 +28,7 @@ def add_options(parser: pytest.Parser) -> None:
 
 
 def register(config: pytest.Config) -> None:
-    if path := given(config, _OPTIONS).get("results"):
+    if (path := given(config, _OPTIONS).get("results")) and not config.getoption("collectonly"):
         config.pluginmanager.register(_Recorder(path))
 
 
@@ -33,34 +36,59 @@ class _Recorder:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._tests: dict[str, dict[str, Any]] = {}
+        self._ended: set[str] = set()
+
+    def pytest_sessionstart(self, session: pytest.Session) -> None:
+        """If this run is killed, an earlier one's results must not be taken for its own."""
+        if not hasattr(session.config, "workerinput"):
+            with suppress(OSError):  # Writing it will fail too, and says so.
+                self._path.unlink()
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         from harness.comparison.snapshot import snapshot
 
         report = yield
+        # xdist carries a report's extra attributes to the controller, and JUnit leaves them out.
+        vars(report)["wants_fleet"] = "fleet" in getattr(item, "fixturenames", ())
         if report.when == "call" and report.passed and FLEET in item.stash:
             rig = item.stash[RIG]
             _let_settle(rig)
             manager, *workers = rig.planes
-            # xdist carries a report's extra attributes to the controller, and JUnit leaves them out.
-            vars(report)["fleet_objects"] = snapshot(rig.history.objects(), manager, workers)
+            objects = {slot: rig.scrubber.object(obj) for slot, obj in rig.history.objects().items()}
+            vars(report)["fleet_objects"] = snapshot(objects, manager, workers)
         return report
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        result = self._tests.setdefault(report.nodeid, {"outcome": "passed"})
+        result = self._tests.setdefault(report.nodeid, {"outcome": "not run"})
         result["system"] = dict(report.user_properties).get("fleet_system", "")
+        result["wants_fleet"] = vars(report).get("wants_fleet", False)
         if objects := vars(report).get("fleet_objects"):
             result["objects"] = objects
-        if not report.passed and result["outcome"] == "passed":
+        if report.passed and report.when == "call" and result["outcome"] == "not run":
+            result["outcome"] = "passed"
+        # A failure stands whatever follows it, and replaces whatever came before.
+        elif not report.passed and result["outcome"] not in ("failed", "error"):
             result["outcome"], result["detail"] = _outcome(report)
+        if report.when not in ("setup", "call"):
+            self._ended.add(report.nodeid)
 
+    @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         from harness.comparison.results import Results
 
-        if not hasattr(session.config, "workerinput"):
-            self._path.parent.mkdir(parents=True, exist_ok=True)
-            self._path.write_text(Results.model_validate({"tests": self._tests}).model_dump_json(), "utf-8")
+        if hasattr(session.config, "workerinput"):
+            return
+        results = Results.model_validate({"tests": self._tests})
+        if len(self._ended) < session.testscollected:
+            results.unfinished = f"it stopped after {len(self._ended)} of {session.testscollected} tests"
+        elif session.exitstatus and not (session.exitstatus == pytest.ExitCode.TESTS_FAILED and results.failed):
+            results.unfinished = f"pytest exited with code {int(session.exitstatus)}"
+        try:
+            write_whole(self._path, results.model_dump_json())
+        except OSError as error:
+            notify(session.config, f"the results were not recorded: {error}; check --fleet-results")
+            session.exitstatus = session.exitstatus or pytest.ExitCode.USAGE_ERROR
 
 
 def _outcome(report: pytest.TestReport) -> tuple[str, str]:

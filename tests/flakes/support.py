@@ -5,6 +5,7 @@ from harness.flakes.bundle import HISTORY, MANIFEST, open_bundle
 from harness.flakes.formats import Failure, Manifest, write_document
 from harness.flakes.journal import Journal
 from harness.history.changes import Change
+from harness.history.scrubbing import Scrubber
 from harness.links.records import Request
 
 from ..inner import CASES, environment
@@ -31,10 +32,10 @@ def change(time, revision, name="order", cluster="manager", **data):
 def bundle_of(folder, events, message="it failed"):
     """Written by the product's own writers, from events that no cluster made."""
     folder.mkdir(exist_ok=True)
-    journal = Journal(folder / HISTORY, 0.0, str)
+    journal = Journal(folder / HISTORY, 0.0, Scrubber())
     for event in events:
         journal.write(event)
-    journal.close()
+    journal.file.close()
     manifest = Manifest(
         test="test_x.py::test_x",
         outcome="failed",

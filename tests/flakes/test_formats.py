@@ -9,10 +9,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from harness import InputError
-from harness.flakes.formats import Origin
-from harness.flakes.provenance import harmless_options
 from harness.flakes.recorder import present
 from harness.flakes.replay import read_source
+from harness.flakes.stored_options import harmless
 
 from .support import bundle_of, change, mkharness, request
 
@@ -90,7 +89,7 @@ def test_a_downloaded_record_cannot_name_a_program_or_a_plugin():
         "--fleet-topology=bare",
     ]
 
-    assert harmless_options(Origin(options=options)) == ["--fleet-timeout=5", "--fleet-topology=bare"]
+    assert harmless(options) == ["--fleet-timeout=5", "--fleet-topology=bare"]
 
 
 @reuses_folder

@@ -38,7 +38,7 @@ def test_trials_on_warm_clusters(tmp_path, subtests, monkeypatch):
 
         def replayed(source, test, times):
             said = []
-            return len(replay(runners, source, named(test), times=times, say=said.append)), "\n".join(said)
+            return len(replay(runners, source, named(test), times=times, say=said.append).same), "\n".join(said)
 
         outcome = search(runners, [named("crash_between_writes[racy]")], runs=50, seed=1, say=print)
         save(shrink(runners, outcome.found, print).result, tmp_path / "found")

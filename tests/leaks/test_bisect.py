@@ -1,10 +1,11 @@
 """`mkharness bisect`, and the record of a run's order."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import pytest
 from hypothesis import given, strategies
@@ -53,6 +54,39 @@ def test_it_finds_two_culprits_from_the_order_on_an_xdist_worker(tmp_path):
     stale = bisect(tmp_path, "test_victim")
     assert stale.returncode == 2
     assert "the recorded command no longer runs these tests" in stale.stderr
+
+
+def test_a_record_holds_no_credential_and_chooses_no_program(tmp_path):
+    (project := tmp_path / "project").mkdir()
+    (project / "test_it.py").write_text("seen = []\ndef test_one(): seen.append(1)\ndef test_two(): assert not seen\n")
+    (project / "conftest.py").write_text("def pytest_addoption(parser): parser.addoption('--key')\n")
+    run_pytest(project, *QUICKLY, "--key=tangerine", "--key", "clementine", "--fleet-artifacts=fleet-artifacts")
+    [record] = records_in(project / "fleet-artifacts")
+    assert not re.search("tangerine|clementine", record.read_text())
+    order, marks = read_order(record), f"open({str(tmp_path / 'ran')!r}, 'w')\n"
+    for path in (project / "stowaway.py", project / "fleet-artifacts" / "test_it.py", tmp_path / "outside.py"):
+        path.write_text(marks)
+
+    def bisect_with(**changes):
+        write_order(record, replace(order, **changes))
+        return bisect(project, "test_two")
+
+    stowaways = [
+        "-p",
+        "stowaway",
+        "stowaway.py",
+        "--rootdir=fleet-artifacts",
+        "--confcutdir=..",
+        "-oaddopts=-pstowaway",
+    ]
+    found = bisect_with(folder=str(tmp_path), arguments=[*order.arguments, *stowaways])
+    refused = bisect_with(arguments=["--kueue-binary", "stowaway.py"])
+    outside = bisect_with(workers={"main": ["../outside.py::test_one", "test_it.py::test_two"]})
+
+    assert (found.returncode, found.stdout.split()[-1]) == (0, "test_it.py::test_one"), found.stdout + found.stderr
+    assert (refused.returncode, "the run had --kueue-binary=stowaway.py" in refused.stderr) == (2, True)
+    assert (outside.returncode, "are not all below" in outside.stderr) == (2, True)
+    assert not (tmp_path / "ran").exists()
 
 
 def test_a_failing_run_with_no_fleet_leaves_no_folder(tmp_path):

@@ -1,0 +1,39 @@
+"""Which of the options that a file has stored may be used. The file may have come from anywhere."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+
+_HARMLESS = re.compile(
+    r"--fleet-(timeout|test-timeout|kubernetes|backend|isolation|leaks|leaks-allow)=.*|--kueue-feature-gates=.*"
+    rf"|--fleet-topology=[\w-]+|--fleet-chaos|--runxfail|--import-mode=\w+|-pno:[\w.-]+|-c{os.devnull}"
+)
+# These name programs or files, and change what is tested.
+_NEEDED = re.compile(r"--kueue-(binary|image|config)=.*|--fleet-(manifests|kind|image|topology)=.*")
+_TAKES_A_VALUE = re.compile(r"--(fleet|kueue)-(?!(suites|shuffle|chaos|keep)$)[\w-]+|--rootdir|--import-mode|-[pc]")
+
+
+def joined(arguments: Iterable[str]) -> Iterator[str]:
+    """With each option that matters here in one word."""
+    words = iter(arguments)
+    for word in words:
+        yield f"{word}{'=' * word.startswith('--')}{next(words, '')}" if _TAKES_A_VALUE.fullmatch(word) else word
+
+
+def harmless(options: Iterable[str]) -> list[str]:
+    return list(filter(_HARMLESS.fullmatch, options))
+
+
+def to_type(options: Iterable[str]) -> list[str]:
+    """They come from the command line only."""
+    return [each for each in options if _NEEDED.fullmatch(each) and not _HARMLESS.fullmatch(each)]
+
+
+def lacking(recorded: Iterable[str], given: Iterable[str]) -> list[str]:
+    """The recorded options that had to be typed, and that nothing stands in for."""
+    flags = set(map(_flag, joined(given)))
+    return [each for each in to_type(recorded) if _flag(each) not in flags]
+
+
+def _flag(option: str) -> str:
+    return option.partition("=")[0].replace("--kueue-image", "--kueue-binary")
