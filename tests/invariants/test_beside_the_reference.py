@@ -179,6 +179,17 @@ def test_a_faulty_reconciler_trips_the_invariant(fleets, breach):
     assert 1 <= len(proof) <= 7
 
 
+def test_a_copy_that_waits_for_its_killed_operator_is_waived(fleets):
+    with fleets() as fleet:
+        job, worker = running(fleet), fleet.workers[0]
+        worker.controller("operators").kill()
+        job.delete()
+        worker.wait("RayJob", "train", lambda copy: "deletionTimestamp" in copy["metadata"])
+        judge(fleet)
+
+    assert fleet._rig.problems.waivers["invariant nothing_orphaned"].startswith("operators@worker1 was left killed")
+
+
 def no_config_maps(timeline):
     for change in timeline.changes:
         if change.key.kind == "ConfigMap":

@@ -128,5 +128,5 @@ def _removers(timeline: Timeline, copy: Life) -> set[str]:
     users = lineage.users_of(copy, copy.cluster)
     if is_terminating(copy.last.object):
         # Whoever is to take its finalizer off.
-        return {copy.maker, system_on(copy.cluster), *users} - {operators_on(copy.cluster)}
+        return {copy.maker, operators_on(copy.cluster) if copy.is_job else system_on(copy.cluster), *users}
     return {copy.maker, *filter(lineage.is_managers, users)}
