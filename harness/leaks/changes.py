@@ -94,8 +94,8 @@ def _change_in_dict(old: Any, new: Any, is_name: Callable[[object], bool]) -> tu
 
 
 def _is_a_note(added: list[Any]) -> bool:
-    """One plain value, however often, is a record of what happened and no table."""
-    return all(type(each) in _PLAIN for each in added) and len(set(added)) == 1
+    """One plain value, however often, is a record of what happened and no table. A float is a measurement."""
+    return all(type(each) in _PLAIN - {float} for each in added) and len(set(added)) == 1
 
 
 def _is_overwritten(old: object, new: Any) -> bool:

@@ -24,8 +24,8 @@ class Patrol(Watchman):
         self._loaded = LoadedModules()
         self._made: dict[int, tuple[weakref.ref[object], str]] = {}
 
-    def begin(self, findings: Findings, test_modules: Sequence[str]) -> None:
-        self.findings, self.scope = findings, Scope(test_modules, self._loaded)
+    def begin(self, findings: Findings, own_modules: Sequence[str], other_tests: Sequence[str]) -> None:
+        self.findings, self.scope = findings, Scope(own_modules, other_tests, self._loaded)
 
     def retired_link_used(self, test: str, owner: str, cluster: str, request: str) -> None:
         findings = self.findings

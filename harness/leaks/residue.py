@@ -83,7 +83,7 @@ class Globals:
         """Those that `counts` accepts."""
         now, settled = self._walk(self._before), self._before | self._excused
         origins = Origins(belongings.traces, self._literals, settled.values())
-        yield from Search(now.places, belongings, origins).findings(self._before, settled, counts)
+        yield from Search(now.places, belongings, origins, self._scope).findings(self._before, settled, counts)
         for place in now.cut_short:
             how = f"holds more than {walk.MOST_PER_GLOBAL:,} objects, so the search of it was cut short"
             remedy = "load it in a fixture, or if it cannot hold a test's data, allow it"

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from types import FunctionType, MethodType, ModuleType
 from typing import Any
@@ -53,8 +53,13 @@ class LoadedModules:
 class Scope:
     """Every loaded module that is not an installed library, the tests' own, and each reconciler's whole package."""
 
-    def __init__(self, test_modules: Iterable[str] = (), loaded: LoadedModules | None = None) -> None:
-        self._test_modules = dict.fromkeys(test_modules)
+    def __init__(
+        self, own_modules: Sequence[str] = (), other_tests: Iterable[str] = (), loaded: LoadedModules | None = None
+    ) -> None:
+        """`own_modules` are the running test's and the conftests."""
+        self._own_modules = own_modules
+        self._other_tests = frozenset(other_tests)
+        self._test_modules = dict.fromkeys((*own_modules, *other_tests))
         self._loaded = loaded or LoadedModules()
         self._homes: dict[str, None] = {}
 
@@ -71,10 +76,22 @@ class Scope:
 
     def modules(self) -> dict[str, Namespace]:
         """Reconcilers' modules come first and tests' last, so that a shared object is named by where it lives."""
-        siblings = [name for package in dict.fromkeys(map(package_of, self._homes)) for name in _loaded_in(package)]
-        others = [name for name in (*self._homes, *siblings, *self._loaded.local()) if name not in self._test_modules]
+        others = [name for name in (*self._packages(), *self._loaded.local()) if name not in self._test_modules]
         found = {name: namespace_of(sys.modules.get(name)) for name in (*others, *self._test_modules)}
         return {name: namespace for name, namespace in found.items() if namespace}
+
+    def under_test(self) -> set[str]:
+        """The reconcilers' packages, the test's own modules, and those that they import from."""
+        packages = [name for name in self._packages() if name not in self._other_tests or name in self._homes]
+        found: set[str] = set()
+        waiting = [*packages, *self._own_modules]
+        for name in waiting:
+            if name not in found:
+                found.add(name)
+                homes = {home_of(each) for each in list(namespace_of(sys.modules.get(name)).values())}
+                # A package gains an attribute for each submodule that anyone loads, which is no sign that it uses it.
+                waiting += [each for each in homes if self.owns(each) and not each.startswith(f"{name}.")]
+        return found
 
     def owns(self, module: str) -> bool:
         """Whether code of this module is the user's, and not a library's or the harness's."""
@@ -87,6 +104,10 @@ class Scope:
         if namespace_of(sys.modules.get(name)) is namespace:
             return self.owns(name)
         return _is_local(namespace) or not namespace.get("__file__")
+
+    def _packages(self) -> list[str]:
+        packages = dict.fromkeys(map(package_of, self._homes))
+        return [*self._homes, *(name for package in packages for name in _loaded_in(package))]
 
 
 def _is_local(namespace: Namespace) -> bool:

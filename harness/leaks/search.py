@@ -1,6 +1,7 @@
 """Comparing two walks, and naming each new thing by the most telling of its parts."""
 
 from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from harness.leaks.changes import ABSENT, Arrival, arrivals, change_in, growth, 
 from harness.leaks.findings import Finding
 from harness.leaks.origins import Origins
 from harness.leaks.parts import IN_A_CACHE
+from harness.leaks.scope import Scope
 from harness.leaks.walk import Place, label
 
 _MOST_NAMED = 100
@@ -33,7 +35,8 @@ class Sign(NamedTuple):
 
 
 class Search:
-    def __init__(self, now: Places, belongings: Belongings, origins: Origins) -> None:
+    def __init__(self, now: Places, belongings: Belongings, origins: Origins, scope: Scope) -> None:
+        self._scope = scope
         self._now = now
         self._belongings = belongings
         self._origins = origins
@@ -83,14 +86,34 @@ class Search:
             yield from (Sign(top or each, each, what, False) for each, what in self._origins.traces_in(place, arrived))
             # Even a literal is no constant, if it takes the place of another.
             for each in arrived if place.is_users else ():
-                if each.role == "attribute" and type(each.value) is type(each.old) is str and each.value in names:
+                if (
+                    each.role == "attribute"
+                    and type(each.value) is type(each.old) is str
+                    and each.value in names
+                    and self._is_under_test(place)
+                ):
                     yield Sign(each, each, names[each.value], False)
 
     def _changes(self, differences: list[Difference]) -> Iterator[Finding]:
+        is_name = self._belongings.traces.names.__contains__
         for place, before, _, _ in differences:
-            is_name = self._belongings.traces.names.__contains__
-            if before and place.is_users and (change := change_in(before, place, is_name)):
+            if (
+                before
+                and place.is_users
+                and (change := change_in(before, place, is_name))
+                and self._is_under_test(place)
+            ):
                 yield self._finding(f"{place.path}{change[0]} {change[1]}", place.path + change[0])
+
+    def _is_under_test(self, place: Place) -> bool:
+        """Elsewhere, as in a plugin that keeps each test's result, only what came from the fleet is a leak."""
+        while place.parent:
+            place = place.parent
+        return place.name in self._under_test
+
+    @cached_property
+    def _under_test(self) -> set[str]:
+        return self._scope.under_test()
 
     def _named(self, signs: list[Sign], settled: Places, counts: Callable[[Finding], bool]) -> Iterator[Finding]:
         done: set[str] = set()

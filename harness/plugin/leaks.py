@@ -64,10 +64,11 @@ class Leaks:
         self._has_begun = False
         self._undoing = ExitStack()
         self._test_modules: list[str] = []
+        self._conftests: list[str] = []
 
     def pytest_plugin_registered(self, plugin: object) -> None:
         if isinstance(plugin, ModuleType) and plugin.__name__.rpartition(".")[2] == "conftest":
-            self._test_modules.append(plugin.__name__)
+            self._conftests.append(plugin.__name__)
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         self._test_modules += dict.fromkeys(name for item in session.items for name in _module_of(item))
@@ -81,7 +82,7 @@ class Leaks:
         self._findings = Findings(item.nodeid, [*self._allowed, *patterns], item.stash[PROBLEMS], warn)
         self._detective, self._has_begun = None, False
         if self._patrol:
-            self._patrol.begin(self._findings, self._test_modules)
+            self._patrol.begin(self._findings, [*_module_of(item), *self._conftests], self._test_modules)
         result = yield
         if patterns != marked:
             pytest.fail(f"{item.nodeid}: @pytest.mark.{_MARKER}: give each pattern as a string", pytrace=False)
@@ -131,8 +132,8 @@ class Leaks:
         from harness.leaks.patrol import Patrol
 
         patrol = self._patrol = self._patrol or Patrol()
-        patrol.begin(self._findings, self._test_modules)
-        patrol.literals.note_constants(_parameters(item))
+        patrol.begin(self._findings, [*_module_of(item), *self._conftests], self._test_modules)
+        patrol.literals.note_constants([item.nodeid, item.name, *_parameters(item)])
         self._detective = Detective(patrol, self._findings)
         return self._detective
 

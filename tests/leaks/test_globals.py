@@ -63,7 +63,7 @@ def scope_of(*names):
     """Not the modules of this run, whose literals would be taken for the user's."""
     loaded = LoadedModules()
     loaded._sorted = {name: each for name, each in sys.modules.items() if name not in names}
-    return Scope(loaded=loaded)
+    return Scope(names[-1:], loaded=loaded)
 
 
 def belongings(given=()):
@@ -237,6 +237,7 @@ def test_a_changed_container_is_named(module, source, action, change):
         ("calls = 730", "calls += 1"),
         ("d = {'calls': 0}", "d['calls'] += 1"),
         ("d = collections.Counter()", "d[fleet.job['kind']] += 1"),
+        ("timings = []", "timings.append(0.25)"),
         ("ids = itertools.count()", "next(ids)"),
         ("registry = []", "registry.append(type('Plugin', (), {}))"),
         ("d = {'a': 1}", "d['b'] = []; del d['b']"),
@@ -340,6 +341,19 @@ def test_every_module_of_the_checkout_is_searched_and_an_installed_one_is_not(mo
     module("mine")
 
     assert list(scope_of("helpers", "library", "mine").modules()) == ["helpers", "mine"]
+
+
+def test_in_a_module_that_the_test_does_not_use_only_the_fleets_data_counts(module):
+    plugin, helper = module("plugin", "results, kept = [], []"), module("helper", "calls = []")
+    module("mine", "import helper")
+    watched = Globals(scope_of("plugin", "helper", "mine"), Literals())
+
+    plugin.results.append("passed")
+    plugin.kept.append(Fleet().token)
+    helper.calls.append("called")
+
+    found = [each.text for each in watched.residue(belongings())]
+    assert found == ["plugin.kept[0] still holds the token", "helper.calls went from 0 to 1 items"]
 
 
 def test_the_work_does_not_grow_with_unrelated_packages(module):
