@@ -46,6 +46,12 @@ def assert_has_a(shelf):
     assert shelf.find("Box", "a")
 
 
+def size_of_a(shelf):
+    box = shelf.find("Box", "a")
+    assert box
+    return dig(box, "size")
+
+
 def compare_and_forget(shelf):
     shelf.get("Box", "a")["size"] == 2  # noqa: B015
 
@@ -118,6 +124,24 @@ def wrong_checks(shelf):
         shelf.find("Box", "b")
         return True
 
+    def gives_up_quietly():
+        if shelf.get("Box", "a")["size"] != 2:
+            return
+
+    def returns_its_error():
+        if not shelf.find("Box", "b"):
+            return AssertionError("no box")
+        return True
+
+    def says_something_either_way():
+        if shelf.find("Box", "b"):
+            return "there"
+        else:  # noqa: RET505
+            return "missing"
+
+    def reads_a_field():
+        shelf.get("Box", "a").get("lid", None)
+
     def never_awaits():
         coroutine()
 
@@ -135,6 +159,9 @@ def wrong_checks(shelf):
         "a dict of verdicts": lambda: {name: name in shelf.objects for name in "b"},
         "a verdict with a message": lambda: (shelf.get("Box", "a")["size"] == 2, "too small"),
         "or, with a constant": lambda: shelf.get("Box", "a")["size"] == 2 or "3",
+        "a class": Asserter,
+        "an instance": lambda: Asserter(shelf.find("Box", "b") is None),
+        "a list of counts": lambda: [shelf.objects["a"]["size"] - 1 for _ in "ab"],
         "a constant": lambda: True,
         "a sentence": lambda: f"the box is {shelf.find('Box', 'b')}",
         "a method that is not called": lambda: done.is_set,
@@ -183,6 +210,14 @@ def right_checks(shelf):
         seen.append(box)
         assert box
 
+    def asserts_through_a_helper_that_also_returns():
+        size_of_a(shelf)
+
+    def leaves_early_or_asserts():
+        if shelf.find("Box", "b"):
+            return
+        assert shelf.find("Box", "a")
+
     def catches_something_else():
         with contextlib.suppress(KeyError):
             assert shelf.find("Box", "a")
@@ -226,6 +261,12 @@ def test_an_honest_check_passes_once_it_holds_and_not_before(sources, name):
         check.passing()
     shelf.objects["a"] = {"size": 1, "open": False, "lid": None}
     check.passing()
+
+
+def test_a_list_that_something_else_fills_may_hold_anything(sources):
+    answers = [None, False]
+
+    assert Check(lambda: answers, sources).passing() == answers
 
 
 def test_a_check_with_no_source_must_give_its_verdict(sources):

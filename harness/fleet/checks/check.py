@@ -12,7 +12,7 @@ from typing import Any, Generic, TypeVar
 
 from harness.errors import WrongTypeError
 from harness.fleet.checks.reading import Reading, is_harness_code
-from harness.fleet.checks.sources import Sources, unwrapped
+from harness.fleet.checks.sources import UNKNOWN, Sources, unwrapped
 from harness.kube.errors import NotFoundError
 from harness.runtime.laziness import is_lazy, refuse_lazy_function, refuse_lazy_result
 
@@ -33,6 +33,8 @@ class Check(Generic[_T]):
         self._function = function
         inner = unwrapped(function)[0]
         refuse_lazy_function(inner, self._role)
+        if isinstance(inner, type) and not hasattr(inner, "__bool__") and not hasattr(inner, "__len__"):
+            raise WrongTypeError(self._role, "it is a class, and any instance of it is true; give an instance to call")
         source = None if is_harness_code(inner) else sources.of(function)
         self._reading = source and Reading(source, sources)
         self._is_unreadable = isinstance(inner, FunctionType) and not source and not is_harness_code(inner)
@@ -74,12 +76,14 @@ class Check(Generic[_T]):
         if inspect.isroutine(result) or isinstance(result, partial):
             return "call it"
         if isinstance(result, str):
-            return "compare it, or use is_true(obj, type)" if result in ("False", "Unknown") else None
+            return "compare it, or use is_true(obj, type)" if result in ("False", "Unknown", "None") else None
         if self._reading and self._reading.chooses:
             return None
         written = self._reading.source.results if self._reading else []
         if isinstance(result, _HAVE_A_STATE) or (_is_a_handle(result) and _are_all(written, ast.Name, ast.Attribute)):
             return "return what you want to know of it"
+        if self._reading and all(self._reading.source.value_of(each) is not UNKNOWN for each in written):
+            return None  # Such as a list that a reconciler adds to, which was empty once.
         if isinstance(result, dict) and _are_all(written, ast.Dict, ast.DictComp):
             result = list(result.values())
         if isinstance(result, list | tuple | set | frozenset) and _holds_verdicts(list(result)):
@@ -98,4 +102,4 @@ def _are_all(written: list[ast.expr], *sorts: type[ast.expr]) -> bool:
 
 def _holds_verdicts(members: list[Any]) -> bool:
     is_a_no = (each is None or each is False or each == [] or is_lazy(each) for each in members)
-    return any(is_a_no) or all(each is True for each in members)
+    return any(is_a_no) or not any(members) or all(each is True for each in members)

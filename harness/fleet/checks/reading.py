@@ -54,17 +54,23 @@ class Reading:
             for node in self.source.nodes
         )
 
+    @cached_property
+    def _asserts(self) -> bool:
+        return any(isinstance(each, ast.Assert | ast.Raise) for each in self.source.nodes)
+
     def flaw(self) -> str | None:
         """Why it cannot be trusted to fail, with the remedy."""
         if dropped := next(self._dropped(), None):
             return f"`{ast.unparse(dropped):.120}` is worked out, and then dropped; return it, or assert it"
         for node in self.source.nodes:
-            if isinstance(node, ast.Assert) and _is_always_true(node.test):
+            if isinstance(node, ast.Assert) and _is_true_as_written(node.test):
                 return f"`{ast.unparse(node):.120}` can never fail; assert the condition by itself"
         if self.only_asserts and not self.can_fail:
             return "it neither returns a verdict nor lets an assertion fail, so it always passes; return or assert one"
         results = self.source.results
-        if results and all(map(_is_always_true, results)) and not self._may_return_nothing():
+        if error := next((each for each in results if self._makes(each, BaseException)), None):
+            return f"`{ast.unparse(error):.120}` is returned, and so is true; raise it"
+        if results and all(map(self._is_always_true, results)) and not self._may_return_nothing():
             buries = any(
                 isinstance(each, ast.Compare | ast.UnaryOp) for result in results for each in _parts_of(result)
             )
@@ -78,13 +84,33 @@ class Reading:
             yield callee
 
     def _dropped(self) -> Iterator[ast.expr]:
-        gives_verdict = not self.only_asserts and not all(map(_is_always_true, self.source.results))
+        gives_verdict = not self.only_asserts and not all(map(_is_true_as_written, self.source.results))
         for node in self.source.nodes:
             if isinstance(node, ast.Expr) or (isinstance(node, ast.Assign) and self._is_unused(node)):
                 if isinstance(node.value, ast.Compare) or (not gives_verdict and self._is_verdict(node.value)):
                     yield node.value
                 elif (helper := self._callee(node.value)) and helper.only_asserts:
                     yield from helper._dropped()
+            elif isinstance(node, ast.If) and self._depth == 0 and self.only_asserts and self._decides_nothing(node):
+                yield node.test
+
+    def _decides_nothing(self, choice: ast.If) -> bool:
+        """As with `if not ready: return` at a check's end."""
+        branches = [*choice.body, *choice.orelse]
+        is_idle = all(
+            isinstance(each, ast.Pass | ast.Return) or ast.unparse(each).startswith("print(") for each in branches
+        )
+        later = [each for each in self.source.nodes if getattr(each, "lineno", 0) >= branches[0].lineno]
+        return is_idle and not self._asserts and not any(map(self._can_fail_at, later))
+
+    def _is_always_true(self, value: ast.expr) -> bool:
+        return _is_true_as_written(value) or self._makes(value, object)
+
+    def _makes(self, value: ast.expr, sort: type) -> bool:
+        """Whether it makes an instance of `sort` that has no way to be false."""
+        made = self._function(value)
+        can_be_false = hasattr(made, "__bool__") or hasattr(made, "__len__")
+        return isinstance(made, type) and issubclass(made, sort) and not can_be_false
 
     def _is_unused(self, assignment: ast.Assign) -> bool:
         target, everything = assignment.targets[0], list(ast.walk(self.source.definition))
@@ -107,7 +133,10 @@ class Reading:
         if callee := self._callee(value):
             results = callee.source.results
             is_predicate = any(isinstance(each, ast.Compare | ast.UnaryOp) for each in results)
-            is_predicate |= any(callee._is_verdict(each) for each in results if isinstance(each, ast.Call | ast.BoolOp))
+            if not callee._asserts:
+                is_predicate |= any(
+                    callee._is_verdict(each) for each in results if isinstance(each, ast.Call | ast.BoolOp)
+                )
             return not callee.only_asserts and (is_predicate or not callee.can_fail)
         return self._name_of(value) in _ANSWERS or self._is_lazy(value) or _is_dict_get(value)
 
@@ -124,12 +153,13 @@ class Reading:
             return isinstance(node, ast.Raise | ast.Assert)
         if callee := self._callee(node):
             return callee.can_fail
-        return self._name_of(node) not in (*_ANSWERS, *_HARMLESS) and not _is_dict_get(node)
+        is_result = node in self.source.results and self._makes(node, object)
+        return self._name_of(node) not in (*_ANSWERS, *_HARMLESS) and not _is_dict_get(node) and not is_result
 
     def _may_return_nothing(self) -> bool:
         definition = self.source.definition
         returns = [each for each in self.source.nodes if isinstance(each, ast.Return)]
-        ends_on_return = isinstance(definition, ast.Lambda) or isinstance(definition.body[-1], ast.Return)
+        ends_on_return = isinstance(definition, ast.Lambda) or _always_returns(definition.body)
         return not ends_on_return or len(returns) > len(self.source.results)
 
     def _is_lazy(self, call: ast.Call) -> bool:
@@ -158,11 +188,11 @@ def is_harness_code(function: object) -> bool:
     return isinstance(function, FunctionType) and str(function.__module__).startswith("harness.")
 
 
-def _is_always_true(value: ast.expr) -> bool:
+def _is_true_as_written(value: ast.expr) -> bool:
     if isinstance(value, ast.BoolOp):
-        return (any if isinstance(value.op, ast.Or) else all)(map(_is_always_true, value.values))
+        return (any if isinstance(value.op, ast.Or) else all)(map(_is_true_as_written, value.values))
     if isinstance(value, ast.IfExp):
-        return _is_always_true(value.body) and _is_always_true(value.orelse)
+        return _is_true_as_written(value.body) and _is_true_as_written(value.orelse)
     if isinstance(value, ast.Tuple | ast.List | ast.Set | ast.JoinedStr):
         return any(not isinstance(each, ast.Starred | ast.FormattedValue) for each in _parts_of(value))
     if isinstance(value, ast.Dict):
@@ -170,15 +200,27 @@ def _is_always_true(value: ast.expr) -> bool:
     return isinstance(value, ast.Lambda | ast.GeneratorExp) or bool(isinstance(value, ast.Constant) and value.value)
 
 
+def _always_returns(statements: list[ast.stmt]) -> bool:
+    last = statements[-1] if statements else None
+    return isinstance(last, ast.Return) or (
+        isinstance(last, ast.If) and all(map(_always_returns, (last.body, last.orelse)))
+    )
+
+
 def _parts_of(value: ast.expr) -> list[ast.expr]:
+    if isinstance(value, ast.Call):
+        return [*value.args, *(each.value for each in value.keywords)]
     parts: list[ast.expr] = getattr(value, "elts", None) or getattr(value, "values", [])
     return parts
 
 
 def _is_dict_get(call: ast.Call) -> bool:
     """A cluster's `get` takes a kind and a name."""
-    is_get = isinstance(call.func, ast.Attribute) and call.func.attr == "get"
-    return is_get and len(call.args) == 1 and not call.keywords and not isinstance(call.args[0], ast.Starred)
+    if not isinstance(call.func, ast.Attribute) or call.func.attr != "get":
+        return False
+    has_one_key = len(call.args) == 1 and not call.keywords and not isinstance(call.args[0], ast.Starred)
+    has_a_default = len(call.args) == 2 and ast.unparse(call.args[1]) in ("''", "None", "False", "0", "[]", "{}")
+    return has_one_key or has_a_default
 
 
 def _swallowed_by(node: ast.AST) -> Iterator[ast.AST]:
