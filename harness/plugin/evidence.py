@@ -27,7 +27,10 @@ def claim_evidence_folder(artifacts: Path, test: str) -> Path:
     """The free one, taken in one step, since another run may be starting the same test."""
     while True:
         folder = evidence_folders(artifacts, test)[-1]
-        folder.mkdir(parents=True, exist_ok=True)
-        with suppress(FileExistsError, FileNotFoundError):  # The other run has just taken it, or removed it.
-            (folder / _MANIFEST).touch(exist_ok=False)
-            return folder
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            with suppress(FileExistsError, FileNotFoundError):  # The other run has just taken it, or removed it.
+                (folder / _MANIFEST).touch(exist_ok=False)
+                return folder
+        except OSError:
+            return folder  # Whoever writes there will say what is wrong, and will overwrite no earlier bundle.

@@ -82,20 +82,22 @@ class Chaos:
     def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> bool | None:
         if not _has_fleet(item):
             return None
-        from harness.flakes.bundle import HISTORY, open_bundle
+        from harness.flakes.bundle import open_bundle
         from harness.flakes.perturbations import Deck
         from harness.flakes.trial import Trial
 
-        try:
-            evidence = claim_evidence_folder(item.config.stash[SETTINGS].artifacts, item.nodeid)
-        except OSError:
-            return None  # With nowhere to record it, the test runs once, and warns of that.
+        evidence = claim_evidence_folder(item.config.stash[SETTINGS].artifacts, item.nodeid)
         clean = _afresh(item)
         clean.stash[TRIAL] = Trial(test=item.nodeid, evidence=evidence)
         item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
         reports = runtestprotocol(clean, log=False, nextitem=nextitem)
-        if all(each.passed for each in reports) and (evidence / HISTORY).exists():
-            item.stash[TRIAL] = Trial(test=item.nodeid, faults=Deck(open_bundle(evidence), seed_for(item)).deal())
+        if all(each.passed for each in reports):
+            try:
+                item.stash[TRIAL] = Trial(test=item.nodeid, faults=Deck(open_bundle(evidence), seed_for(item)).deal())
+            except (OSError, InputError) as error:
+                why = f"--fleet-chaos applied no fault, since the clean run was not recorded: {error}"
+                reports[-1].outcome, reports[-1].longrepr = "failed", f"{why}\nCheck --fleet-artifacts."
+        if all(each.passed for each in reports):
             item.user_properties.append(("fleet_chaos", "; ".join(map(str, item.stash[TRIAL].faults))))
             shutil.rmtree(evidence)
             runtestprotocol(item, nextitem=nextitem)

@@ -27,6 +27,9 @@ class Withholding:
     def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         report = yield
         self.pytest_runtest_logreport(report)
+        if self._scrub:
+            for name in vars(report).keys() & {"longrepr", "wasxfail"}:
+                setattr(report, name, _scrubbed(getattr(report, name), self._scrub))
         if self._scrub and report.when == "teardown":
             # A rerun's reports would repeat what this attempt printed.
             item._report_sections[:] = [(*key, self._scrub(text)) for *key, text in item._report_sections]  # type: ignore[misc]
@@ -38,8 +41,6 @@ class Withholding:
         """A subtest's output is added only after its report has been made."""
         if scrub := self._scrub:
             report.sections = [(name, scrub(text)) for name, text in report.sections]
-            for name in vars(report).keys() & {"longrepr", "wasxfail"}:
-                setattr(report, name, _scrubbed(getattr(report, name), scrub))
 
 
 def _scrubbed(part: Any, scrub: Callable[[str], str]) -> Any:

@@ -61,7 +61,7 @@ def test_a_failure_leaves_a_bundle_that_replays_in_another_checkout(tmp_path, su
     with subtests.test("a pinned plan is a regression test"):
         assert "assert 2 == 1" in run.cases["test_pinned[racy]"].text
         assert run.cases["test_pinned[mended]"].outcome == "passed"
-        assert "no fault of the pinned plan fired" in run.cases["test_pinned_in_vain"].text
+        assert "It is one of the pinned plan" in run.cases["test_pinned_in_vain"].text
 
     claim = bundle("test_the_manager_claims_the_order")
     assert "MODIFIED ConfigMap default/order by claimant@worker1" in run.output

@@ -8,7 +8,7 @@ from harness.flakes.bundle import find_bundle
 from harness.kube.api import Api
 from harness.kube.connection import Connection
 
-from ..inner import environment, pytest_command
+from ..inner import environment, pytest_command, run_pytest
 from .support import FLAKES
 
 
@@ -40,3 +40,15 @@ def test_chaos_perturbs_each_test_and_keep_pauses_at_each_failure(tmp_path):
         ("worker1", "create", "order")
     ]
     assert plain.manifest.plan == []
+
+
+def test_chaos_that_cannot_record_the_clean_run_is_no_pass(tmp_path):
+    (tmp_path / "test_it.py").write_text(
+        "import pytest\n\n@pytest.mark.fleet('bare', workers=1)\ndef test_it(fleet):\n    assert fleet.manager\n"
+    )
+    (tmp_path / "a-file").touch()
+
+    run = run_pytest(tmp_path, "--fleet-chaos", "--fleet-artifacts=a-file/artifacts")
+
+    assert run.exit_code == 1, run.output
+    assert "--fleet-chaos applied no fault" in run.cases["test_it"].text
