@@ -141,7 +141,7 @@ class JobKind(ABC):
         return []
 
     def drop_generated(self, job: Obj) -> None:
-        """Remove what a cluster derived from an exported job's identity, and would refuse in a new one."""
+        """Remove what a cluster added to an exported job, and would refuse in a new one."""
         return
 
     # Queueing

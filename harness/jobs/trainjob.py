@@ -114,6 +114,11 @@ class TrainJob(JobKind):
         if not self.is_active(job):
             _queueing_patch(job).pop("replicatedJobs", None)
 
+    def drop_generated(self, job: Obj) -> None:
+        """Kueue's webhook adds its patch to every new job, even to one that has it."""
+        if patches := dig(job, "spec.runtimePatches"):
+            job["spec"]["runtimePatches"] = [each for each in patches if dig(each, "manager") != _PATCH_MANAGER]
+
     def prepare_remote_copy(self, job: Obj) -> None:
         super().prepare_remote_copy(job)
         patches = dig(job, "spec.runtimePatches", [])
