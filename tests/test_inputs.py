@@ -13,7 +13,8 @@ from harness.fleet.systems import Systems
 from harness.fleet.topology import Topology, load_topology
 from harness.jobs.registry import built_in_kinds
 
-from .objects import Copier
+from .inner import CASES
+from .objects import Copier, wait_copied
 
 ADMISSION = "admissionregistration.k8s.io/v1"
 bare = pytest.mark.fleet("bare", workers=1)
@@ -182,6 +183,16 @@ def test_objects_are_there_when_a_reconciler_starts_and_still_pass_its_webhooks(
     saved(path, settings, thing("ConfigMap", "bad", data={"forbidden": ""}))
     with pytest.raises(ApiError, match="that is forbidden"), fleets(**topology):
         pass
+
+
+def test_objects_are_stored_before_a_program_asks_for_them_and_still_pass_its_webhook(fleets, tmp_path):
+    path = saved(tmp_path / "objects.json", thing("ConfigMap", "early", data={"in": "x"}))
+
+    with fleets(topology=CASES / "core" / "copier_program.yaml", workers=1, objects=[path]) as fleet:
+        [worker] = fleet.workers
+        assert wait_copied(worker, "early", "x")["metadata"]["labels"] == {"stamped-on": worker.name}
+        stored = fleet.history.changes("ConfigMap", "early", cluster=worker.name)[0]
+        assert stored.time < min(each.time for each in fleet.history.requests(client=f"copier@{worker.name}"))
 
 
 def test_a_token_ends_with_its_fleet_though_its_account_was_deleted(fleets):
