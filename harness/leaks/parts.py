@@ -20,6 +20,7 @@ from typing import Any
 from uuid import UUID
 
 from harness.leaks.scope import HARNESS, home_of, package_of
+from harness.runtime import strays
 from harness.runtime.reconciler import Trigger
 
 Items = dict[Any, Any] | list[Any] | None
@@ -39,6 +40,8 @@ _OF_A_LOGGER = ("name", "manager", "_cache")
 
 def reader_for(kind: type) -> Reader | None:
     """None for a type that is judged as a whole."""
+    if is_a_hook(kind):
+        return None
     if kind in NUMBERS or kind in (str, bytes, CodeType) or issubclass(kind, PurePath | UUID) or is_machinery(kind):
         return None
     if kind is dict:
@@ -62,13 +65,18 @@ def reader_for(kind: type) -> Reader | None:
     return functools.partial(_of_instance, next((each for each in (dict, *_COLLECTIONS) if each in bases), None), slots)
 
 
+def is_a_hook(kind: type) -> bool:
+    """The harness itself hangs these on the user's futures and triggers."""
+    return kind is Trigger or home_of(kind) == strays.__name__
+
+
 def is_machinery(kind: type) -> bool:
     """The harness's working parts lead to all of the run. Its records, errors and job kinds only carry data."""
     home = home_of(kind)
     if package_of(home) != HARNESS or issubclass(kind, type):
         return home == "kubernetes.client.api_client"
     carries = issubclass(kind, tuple | BaseException) or home.startswith(("harness.jobs", "harness.runtime.reconciler"))
-    return kind is Trigger or not (carries or "__dataclass_fields__" in vars(kind))
+    return not is_a_hook(kind) and not (carries or "__dataclass_fields__" in vars(kind))
 
 
 def _of_instance(base: Any, slots: dict[str, Any], value: Any) -> tuple[Items, Attributes]:

@@ -6,6 +6,10 @@ import traceback
 from types import FrameType
 
 from harness.leaks.scope import HARNESS, Scope, package_of
+from harness.runtime import strays
+
+# These stand between the user's code and what it calls.
+_WRAPPERS = (str(__package__), strays.__name__)
 
 
 def users_frame(scope: Scope, *, through_harness: bool = True) -> FrameType | None:
@@ -14,7 +18,7 @@ def users_frame(scope: Scope, *, through_harness: bool = True) -> FrameType | No
         module = str(frame.f_globals.get("__name__"))
         if scope.owns(module):
             return frame
-        if not through_harness and package_of(module) in (HARNESS, "_pytest") and not module.startswith(__package__):
+        if not through_harness and package_of(module) in (HARNESS, "_pytest") and not module.startswith(_WRAPPERS):
             return None
     return None
 

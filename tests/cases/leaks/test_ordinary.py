@@ -31,6 +31,7 @@ UNITS = {}
 DELIBERATE = {}
 pattern = None
 current = None
+promised = None
 
 
 class Access(enum.Flag):
@@ -132,6 +133,16 @@ def test_a_fleet_asked_for_late(monkeypatch, request):
 @given(name=strategies.sampled_from(CLUSTERS))
 def test_hypothesis(fleet, name):
     assert flavors(fleet.cluster(name)) == []
+
+
+def test_a_constant_that_is_made_in_a_pool(fleet, shared_pool):
+    def make(client):
+        global promised
+        promised = shared_pool.submit(dict, cpu=1)
+        return Stamper(client)
+
+    fleet.manager.start(make)
+    assert promised.result() == {"cpu": 1}
 
 
 @pytest.mark.fleet_leaks_allow("*.DELIBERATE")
