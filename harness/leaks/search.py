@@ -143,6 +143,8 @@ def _told(sign: Sign, holder_before: Place | None) -> str:
         return held
     if top.role == "attribute":
         return f"{part.path} was set to {part.value!r}, {what}" if _is_a_name(top.value, what) else held
+    if part.path == top.path:
+        held = f"it holds {what}"
     if top.role == "item":
         return f"{top.holder.path} {growth(holder_before, top.holder)}: {held}"
     return f"{_entry(top)} was {'added' if top.old is ABSENT else 'replaced'}: {held}"

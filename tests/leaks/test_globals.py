@@ -301,7 +301,7 @@ def test_a_module_that_the_test_loads_is_searched_and_its_constants_pass(module,
         for name in ("spaced", "spaced.late"):
             sys.modules.pop(name, None)
 
-    assert ["late.seen[1] still holds the name of RayJob train" in each for each in found] == [True] * leaks
+    assert ["late.seen[1] was added: it holds the name" in each for each in found] == [True] * leaks
 
 
 def test_a_table_that_is_read_from_a_file_on_first_use_is_a_constant(module, tmp_path):
