@@ -94,12 +94,13 @@ def legal_rayjob_transitions(fleet):
 def quota_never_exceeded(fleet):
     fleet.manager.set_quota(cpu=1)
     name = fleet.submit(jobs.rayjob("train")).workload["metadata"]["name"]
-    assignment = {"name": "head", "count": 1, "flavors": {"cpu": "default-flavor"}, "resourceUsage": {"cpu": "2"}}
+    understated = {"flavors": {"cpu": "default-flavor"}, "resourceUsage": {"cpu": "100m"}}
 
     def reserve(client):
         workload = client.get("Workload", name)
         set_condition(workload, "QuotaReserved", True, "QuotaReserved", "without looking")
-        workload["status"]["admission"] = {"clusterQueue": "cluster-queue", "podSetAssignments": [assignment]}
+        shares = [{"name": each["name"], "count": each["count"], **understated} for each in workload["spec"]["podSets"]]
+        workload["status"]["admission"] = {"clusterQueue": "cluster-queue", "podSetAssignments": shares}
         client.update_status(workload)
 
     commit(fleet, fleet.manager, reserve)
@@ -152,7 +153,7 @@ MESSAGES = {
     admitted_before_running: "was started on manager with no admitted Workload",
     mirrors_only_real_statuses: "that no worker had",
     legal_rayjob_transitions: "went from Running to Initializing on worker1",
-    quota_never_exceeded: "cluster-queue on manager reserved 3500m cpu of 1",
+    quota_never_exceeded: "cluster-queue on manager reserved 2500m cpu of 1",
     quota_comes_back: "still holds quota on worker1",
     nothing_orphaned: "was left on worker1",
     foreign_objects_untouched: "faulty@manager touched Job default/bystander on worker1",
