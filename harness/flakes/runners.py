@@ -23,7 +23,7 @@ LONGEST_TRIAL = 600.0
 _LINES_SHOWN = 30
 _TIME_TO_END = 30.0
 # Only the process itself knew its Secrets, so of its last words only the interpreter's stacks may be repeated.
-_STACKS = re.compile(r'^(?:Fatal Python error: [\w ]+|(?:Current t|T)hread 0x.*|  File ".*", line \d+ in \S+)$', re.M)
+_STACKS = re.compile(r'Fatal Python error: [\w ]+$|(?:Current t|T)hread 0x.*|  File ".*", line \d+,? in \S+$', re.M)
 
 
 class Runners:

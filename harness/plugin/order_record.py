@@ -42,7 +42,7 @@ def _arguments_to_keep(config: pytest.Config) -> list[str]:
     invocation = config.invocation_params
     words = [each for each in joined(map(str, invocation.args)) if each.startswith("-")]
     used = {*harmless(words), *to_type(words)}
-    kept = [each if each in used else each.partition("=")[0] if each.startswith("--") else each[:2] for each in words]
+    kept = [each if each in used else re.sub(r"^(--[^=]+)=.*|^(-\w).+", r"\1\2=", each, flags=re.S) for each in words]
     return [*kept, f"--rootdir={os.path.relpath(config.rootpath, invocation.dir)}"]
 
 

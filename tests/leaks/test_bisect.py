@@ -60,9 +60,11 @@ def test_a_record_holds_no_credential_and_chooses_no_program(tmp_path):
     (project := tmp_path / "project").mkdir()
     (project / "test_it.py").write_text("seen = []\ndef test_one(): seen.append(1)\ndef test_two(): assert not seen\n")
     (project / "conftest.py").write_text("def pytest_addoption(parser): parser.addoption('--key')\n")
-    run_pytest(project, *QUICKLY, "--key=tangerine", "--key", "clementine", "--fleet-artifacts=fleet-artifacts")
+    ours = ["--fleet-artifacts=fleet-artifacts", "--fleet-timeout", "7"]
+    run_pytest(project, *QUICKLY, "--key=tangerine", "--key", "clementine", *ours)
     [record] = records_in(project / "fleet-artifacts")
     assert not re.search("tangerine|clementine", record.read_text())
+    assert "--fleet-timeout=7" in find_suspects("test_two", record).arguments
     order, marks = read_order(record), f"open({str(tmp_path / 'ran')!r}, 'w')\n"
     for path in (project / "stowaway.py", project / "fleet-artifacts" / "test_it.py", tmp_path / "outside.py"):
         path.write_text(marks)
