@@ -16,22 +16,20 @@ def likeliest_first(mutant, baseline, killers=()):
 
     left = {test: result for test, result in sorted(baseline.items()) if reaches(result.arcs)}
     frequency = Counter(arc for result in left.values() for arc in result.arcs)
-    # A step that few of them take says most about what a test is for. Once a test has taken it, it is old.
-    worth = {arc: (_NEARBY if arc[0] == file else 1) / count**0.5 for arc, count in frequency.items()}
-    fresh = {test: set(result.arcs) for test, result in left.items()}
+    # A step that few of them take says most about what a test is for. It counts less each time that one is run.
+    worth = {arc: (_NEARBY if arc[0] == file else 1) / count for arc, count in frequency.items()}
     families = set()
 
     def rank(test):
-        promise = (1 + sum(worth[arc] for arc in fresh[test])) / (0.5 + left[test].seconds)
+        promise = sum(map(worth.get, left[test].arcs)) / (0.5 + left[test].seconds)
         return _family(test) not in families, test in killers, promise
 
     while left:
         best = max(left, key=rank)
         yield best
         families.add(_family(best))
-        taken = left.pop(best).arcs
-        for arcs in fresh.values():
-            arcs -= taken
+        for arc in left.pop(best).arcs:
+            worth[arc] /= 2
 
 
 def _family(test):
