@@ -23,7 +23,7 @@ def configured_clusters(client: Client, check: Obj | None) -> list[str] | None:
     """The clusters of a MultiKueue admission check, in order. None if its config is missing."""
     if dig(check, "spec.parameters.kind") != MULTIKUEUE_CONFIG.kind:
         return None
-    config = client.cache.find(MULTIKUEUE_CONFIG, dig(check, "spec.parameters.name", ""))
+    config = client.cache.find(MULTIKUEUE_CONFIG, dig(check, "spec.parameters.name"))
     clusters: list[str] | None = dig(config, "spec.clusters")
     return clusters
 

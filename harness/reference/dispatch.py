@@ -5,12 +5,12 @@ from functools import cached_property
 
 from harness.jobs.kind import JobKind
 from harness.kube.conditions import condition, is_true
-from harness.kube.objects import Obj, dig, is_terminating, name_of, namespace_of
+from harness.kube.objects import Obj, clone, dig, is_terminating, name_of, namespace_of
 from harness.reference.nomination import Nominator
 from harness.reference.remotes import Remotes
 from harness.reference.settings import Settings
 from harness.reference.workers import Worker, Workers
-from harness.reference.workloads import finish, set_check, set_observed
+from harness.reference.workloads import finish, save_status, set_check, set_observed
 from harness.runtime.client import Client
 
 _PRIORITY_FIELDS = ("priority", "priorityClassRef")
@@ -40,7 +40,7 @@ class Dispatch:
         if is_true(self.workload, "Evicted"):
             self._wind_down()
         elif self.check["state"] == "Ready":
-            return self._follow(dig(self.workload, "status.clusterName", ""))
+            return self._follow(dig(self.workload, "status.clusterName"))
         elif self.check["state"] == "Pending":
             return self._place()
         return None
@@ -57,34 +57,29 @@ class Dispatch:
             self.client.update_status(self.workload)
             return again_after
         nominated = [self.reachable[name] for name in names if name in self.reachable]
-        for worker in sorted(nominated, key=self._admission_time):
+        for worker in nominated:
             if is_true(self.remotes.cached_workload(worker), "Admitted") and self._try_to_choose(worker):
                 return None
-        self.remotes.remove(each for each in self.reachable.values() if each not in nominated or self._is_spent(each))
-        for worker in nominated:
-            if remote := self.remotes.cached_workload(worker):
+        for worker in self.reachable.values():
+            remote = self.remotes.cached_workload(worker)
+            if remote and worker in nominated and not self._is_spent(remote):
                 self._forward_priority(worker, remote)
+            else:
+                self.remotes.remove([worker])
         self.remotes.create_workloads(nominated, self.workload)
         return again_after
 
-    def _admission_time(self, worker: Worker) -> str:
-        return str(dig(condition(self.remotes.cached_workload(worker), "Admitted"), "lastTransitionTime", ""))
-
-    def _is_spent(self, worker: Worker) -> bool:
-        """Whether the worker's copy is left from an earlier attempt, and can never be used."""
-        remote = self.remotes.cached_workload(worker)
-        return remote is not None and (_is_out_of_sync(remote) or not self._has_our_spec(remote))
-
-    def _has_our_spec(self, remote: Obj) -> bool:
+    def _is_spent(self, remote: Obj) -> bool:
+        """Whether the copy is left from an earlier attempt, or has been edited, and so can never be used."""
         ignored = dict.fromkeys(_PRIORITY_FIELDS)
-        return bool(remote["spec"] | ignored == self.workload["spec"] | ignored)
+        return _is_out_of_sync(remote) or remote["spec"] | ignored != self.workload["spec"] | ignored
 
     def _try_to_choose(self, worker: Worker) -> bool:
         """The choice is stored before the job is created, so that no crash can leave it on two workers."""
         remote = self.remotes.workload(worker)
         if remote is None or not is_true(remote, "Admitted") or is_true(remote, "Evicted"):
             return False
-        if _is_out_of_sync(remote) or not self._has_our_spec(remote) or is_terminating(remote):
+        if self._is_spent(remote) or is_terminating(remote):
             return False
         self.workload["status"]["clusterName"] = worker.name
         self.workload["status"].pop("nominatedClusterNames", None)
@@ -107,7 +102,7 @@ class Dispatch:
             self._mirror(run[1])
             return None
         remote = self.remotes.workload(worker) if worker else None
-        if worker is None or remote is None or dig(condition(remote, "Finished"), "reason") == "OwnerNotFound":
+        if worker is None or remote is None:
             self._retry("Admitting remote no longer exists")
         elif _is_out_of_sync(remote):
             self._retry(f'Remote workload on worker cluster "{chosen}" is out of sync with its user job')
@@ -117,53 +112,47 @@ class Dispatch:
             self.client.update_status(self.workload)
         elif is_true(remote, "Evicted"):
             self._retry(f'Workload evicted on worker cluster: "{chosen}", resetting for re-admission')
-        else:
-            self._forward_priority(worker, remote)
-            self._run_on(worker, remote)
-        return None
-
-    def _run_on(self, worker: Worker, remote: Obj) -> None:
-        job = worker.read_afresh(self.kind.resource, name_of(self.job), namespace_of(self.job))
-        if job is None and "ownerReferences" not in remote["metadata"]:
+        elif "ownerReferences" not in remote["metadata"] and self._job_on(worker) is None:
             self.remotes.create_job(worker, self.kind, self.job)
-        elif job and self.remotes.is_our_job(job) and not is_terminating(job):
-            self._mirror(job)
+        return None
 
     def _wind_down(self) -> None:
         """Stop the job where it runs, and show it idle here, which lets the manager's quota go."""
         stopping = False
         for worker in self.workers.connected().values():
-            remote = self.remotes.workload(worker) if self.remotes.cached_workload(worker) else None
-            job = self._remote_job(worker) if remote else None
+            remote, job = self.remotes.workload(worker), self._remote_job(worker)
             if remote is None or job is None or _is_out_of_sync(remote):
                 stopping |= not self.remotes.remove([worker])
-                continue
-            stopping = True
-            if dig(remote, "spec.active", True) and not is_true(remote, "DeactivationTarget"):
-                why = f"Evicted on manager: {dig(condition(self.workload, 'Evicted'), 'message')}"
-                set_observed(remote, "DeactivationTarget", True, "EvictedOnManagerCluster", why)
-                worker.client.update_status(remote)
-            # An idle status counts only once the worker can no longer start the job.
-            stopped = self.kind.is_suspended(job) and not dig(remote, "spec.active", True)
-            if stopped or self.kind.is_active(job) or self.kind.outcome(job):
-                self._mirror(job)
+            else:
+                stopping = True
+                self._stop_on(worker, remote, job)
         if not stopping and self.kind.is_suspended(self.job) and self.kind.is_active(self.job):
             # No worker can say so any more: back to no status, as each copy starts. A TrainJob's may not be {}.
             self.client.update_status({name: value for name, value in self.job.items() if name != "status"})
 
+    def _stop_on(self, worker: Worker, remote: Obj, job: Obj) -> None:
+        """An idle status counts only once the worker can no longer start the job."""
+        if remote["spec"]["active"] and not is_true(remote, "Finished"):
+            updated, why = clone(remote), dig(condition(self.workload, "Evicted"), "message")
+            set_observed(updated, "DeactivationTarget", True, "EvictedOnManagerCluster", f"Evicted on manager: {why}")
+            save_status(worker.client, remote, updated)
+        else:
+            self._mirror(job)
+
+    def _job_on(self, worker: Worker) -> Obj | None:
+        return worker.read_afresh(self.kind.resource, name_of(self.job), namespace_of(self.job))
+
     def _remote_job(self, worker: Worker) -> Obj | None:
-        job = worker.read_afresh(self.kind.resource, name_of(self.job), namespace_of(self.job))
+        job = self._job_on(worker)
         return job if job and self.remotes.is_our_job(job) and not is_terminating(job) else None
 
     def _mirror(self, remote_job: Obj | None) -> None:
-        if remote_job is None or not self.kind.can_mirror(self.job, remote_job):
-            return
-        if (status := remote_job.get("status")) and status != self.job.get("status"):
-            self.client.update_status({**self.job, "status": status})
+        if remote_job and remote_job.get("status") and self.kind.can_mirror(self.job, remote_job):
+            save_status(self.client, self.job, {**self.job, "status": remote_job["status"]})
 
     def _forward_priority(self, worker: Worker, remote: Obj) -> None:
         ours = {name: self.workload["spec"][name] for name in _PRIORITY_FIELDS if name in self.workload["spec"]}
-        if remote["spec"] | ours != remote["spec"] and self._has_our_spec(remote):
+        if not ours.items() <= remote["spec"].items():
             worker.client.update({**remote, "spec": remote["spec"] | ours})
 
     def _retry(self, message: str) -> None:

@@ -19,7 +19,6 @@ from harness.reference.workloads import set_check
 from harness.runtime.client import Client
 from harness.runtime.reconciler import Trigger, Watch
 
-_EVERYTHING = Key("Dispatch", "", "everything")
 _SWEEP = Key("Dispatch", "", "sweep")
 
 
@@ -37,8 +36,8 @@ class Dispatcher:
     def watches(self) -> Iterable[Watch | Trigger]:
         return [
             Watch(WORKLOAD),
-            Watch(MULTIKUEUE_CONFIG, lambda _: [_EVERYTHING]),
-            Watch(MULTIKUEUE_CLUSTER, lambda _: [_EVERYTHING]),
+            Watch(MULTIKUEUE_CONFIG),
+            Watch(MULTIKUEUE_CLUSTER),
             *(Watch(kind.resource, self._workload_of) for kind in self._kinds),
             self._workers.remote_changed,
             self._workers.health_changed,
@@ -54,6 +53,7 @@ class Dispatcher:
         except ClientClosedError:
             # A worker's connection was replaced under us; its health event brings the key back.
             return None
+        # Any other key is a change in which workers there are.
         for each in [*map(key_of, self._client.cache.informer(WORKLOAD).objects()), *self._dispatched]:
             self._again.fire(each)
         if self._settings.gc_interval and not self._sweeping:
@@ -69,12 +69,12 @@ class Dispatcher:
         workload = self._client.cache.find(WORKLOAD, key.name, key.namespace)
         remotes = Remotes(key, self._settings.origin)
         check = self._multikueue_check(workload)
+        if check:
+            self._dispatched.add(key)
         if workload is None or check is None or is_terminating(workload) or not kueue.holds_quota(workload):
-            if check or key in self._dispatched:
-                self._dispatched.add(key)
+            if key in self._dispatched:
                 remotes.remove(self._workers.connected().values())
             return None
-        self._dispatched.add(key)
         owner = controller_of(workload)
         kind = self._kinds.of(owner)
         if owner is None or kind is None:
@@ -105,7 +105,7 @@ class Dispatcher:
 
     def _multikueue_check(self, workload: Obj | None) -> Obj | None:
         for check in dig(workload, "status.admissionChecks", []):
-            definition = self._client.cache.informer(ADMISSION_CHECK).find("", check["name"])
+            definition = self._client.cache.find(ADMISSION_CHECK, check["name"])
             if dig(definition, "spec.controllerName") == kueue.MULTIKUEUE:
                 found: Obj = check
                 return found

@@ -10,7 +10,6 @@ from harness.reference.workloads import (
     admit_if_ready,
     evict,
     release_quota,
-    reset_checks,
     save_status,
     set_in_use,
     set_observed,
@@ -20,7 +19,6 @@ from harness.runtime.client import Client
 from harness.runtime.reconciler import Watch
 
 _REQUEUE_REASONS = (
-    ("AdmissionCheck", "BackoffFinished"),
     ("Deactivated", "Reactivated"),
     ("ClusterQueueStopped", "ClusterQueueRestarted"),
     ("LocalQueueStopped", "LocalQueueRestarted"),
@@ -32,7 +30,6 @@ def complete_eviction(workload: Obj) -> None:
     evicted = condition(workload, "Evicted") or {}
     set_observed(workload, "Requeued", evicted["reason"] == "Preempted", evicted["reason"], evicted["message"])
     release_quota(workload, "Pending", evicted["message"])
-    reset_checks(workload)
 
 
 class WorkloadLifecycle:
@@ -56,7 +53,7 @@ class WorkloadLifecycle:
                 set_in_use(self._client, workload, False)
             return
         updated = clone(workload)
-        if dig(workload, "spec.active", True) and is_true(workload, "DeactivationTarget"):
+        if workload["spec"]["active"] and is_true(workload, "DeactivationTarget"):
             updated["spec"]["active"] = False
             self._client.update(updated)
             return
@@ -71,7 +68,7 @@ class WorkloadLifecycle:
         queue = self._client.cache.find(CLUSTER_QUEUE, name)
         states = {check["state"]: check for check in dig(workload, "status.admissionChecks", [])}
         drained = [each["kind"] for each in (queue, local) if each and dig(each, "spec.stopPolicy") == "HoldAndDrain"]
-        if not dig(workload, "spec.active", True):
+        if not workload["spec"]["active"]:
             _deactivate(workload)
         elif rejected := states.get("Rejected"):
             message = f"Admission check {rejected['name']} was rejected: {rejected['message']}"
@@ -87,8 +84,8 @@ class WorkloadLifecycle:
             )
         elif drained:
             evict(workload, f"{drained[0]}Stopped", f"The {drained[0]} is stopped")
-        else:
-            if queue and not is_true(workload, "Admitted"):
+        elif not is_true(workload, "Admitted"):
+            if queue:
                 sync_checks(workload, queue_checks(queue))
             admit_if_ready(workload)
 

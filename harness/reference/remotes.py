@@ -64,11 +64,10 @@ class Remotes:
             raise errors[0]
 
     def create_job(self, worker: Worker, kind: JobKind, job: Obj) -> None:
+        """The worker's webhook suspends it, as it does any queued job."""
         copy = self._copy(job)
         copy["metadata"]["annotations"][kueue.PREBUILT_WORKLOAD] = self._key.name
         kind.prepare_remote_copy(copy)
-        kind.set_policy(copy, suspend=True)
-        worker.job_names[self._key] = kind.resource, name_of(job)
         worker.client.create(copy)
 
     def remove(self, workers: Iterable[Worker]) -> bool:

@@ -62,20 +62,17 @@ class Workers:
     def disconnect(self, name: str) -> None:
         if worker := self._workers.pop(name, None):
             worker.client.close()
-            self._note_health(name)
 
     def connected(self) -> dict[str, Worker]:
         return {name: worker for name, worker in list(self._workers.items()) if worker.connected}
 
     def lost_for(self, name: str) -> float:
-        """Seconds since the worker was last seen, counted from this controller's start at the earliest."""
+        """Seconds since this was first asked in the worker's present outage, whose start wakes the dispatcher."""
         return time.monotonic() - self._lost_since.setdefault(name, time.monotonic())
 
     def _note_health(self, name: str) -> None:
         if name in self.connected():
             self._lost_since.pop(name, None)
-        else:
-            self._lost_since.setdefault(name, time.monotonic())
         self.health_changed.fire(Key(MULTIKUEUE_CLUSTER.kind, "", name))
 
     def _note_job(self, worker: Worker, resource: Resource, job: Obj) -> None:

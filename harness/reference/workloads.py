@@ -1,7 +1,7 @@
 """Edits to a Workload's status that several controllers make. Each works in place."""
 
-from harness.kube.conditions import condition, is_true, set_condition
-from harness.kube.kueue import IN_USE_FINALIZER, has_quota
+from harness.kube.conditions import condition, set_condition
+from harness.kube.kueue import IN_USE_FINALIZER
 from harness.kube.objects import Obj, dig, ensure, has_finalizer, timestamp, with_finalizer
 from harness.runtime.client import Client
 
@@ -12,9 +12,8 @@ def set_observed(obj: Obj, type: str, status: bool, reason: str, message: str) -
 
 
 def set_check(check: Obj, state: str, message: str) -> None:
-    if check.get("state") != state:
-        check["lastTransitionTime"] = timestamp()
-    check.update(state=state, message=message)
+    """Move a check to another state."""
+    check.update(state=state, message=message, lastTransitionTime=timestamp())
 
 
 def sync_checks(workload: Obj, names: list[str]) -> None:
@@ -29,8 +28,8 @@ def sync_checks(workload: Obj, names: list[str]) -> None:
 
 
 def admit_if_ready(workload: Obj) -> None:
-    ready = all(check["state"] == "Ready" for check in dig(workload, "status.admissionChecks", []))
-    if ready and has_quota(workload) and not is_true(workload, "Admitted") and not is_true(workload, "Evicted"):
+    """For a Workload that has quota, and is neither admitted nor evicted."""
+    if all(check["state"] == "Ready" for check in dig(workload, "status.admissionChecks", [])):
         set_observed(workload, "Admitted", True, "Admitted", "The workload is admitted")
 
 
@@ -41,7 +40,7 @@ def evict(workload: Obj, reason: str, message: str, cause: str = "") -> None:
     status = workload["status"]
     status.pop("clusterName", None)
     status.pop("nominatedClusterNames", None)
-    reset_checks(workload)
+    _reset_checks(workload)
     counts = ensure(status, "schedulingStats").setdefault("evictions", [])
     entry = next((each for each in counts if (each["reason"], each["underlyingCause"]) == (reason, cause)), None)
     if entry is None:
@@ -49,7 +48,7 @@ def evict(workload: Obj, reason: str, message: str, cause: str = "") -> None:
     entry["count"] += 1
 
 
-def reset_checks(workload: Obj) -> None:
+def _reset_checks(workload: Obj) -> None:
     for check in dig(workload, "status.admissionChecks", []):
         if check["state"] == "Retry":
             check["retryCount"] = check.get("retryCount", 0) + 1
