@@ -1,6 +1,8 @@
 """Names and small steps that several suites share."""
 
-from harness import condition, dig, is_true
+from datetime import UTC, datetime
+
+from harness import ConflictError, condition, dig, is_true
 
 KUEUE = "kueue.x-k8s.io"
 MULTIKUEUE = f"{KUEUE}/multikueue"
@@ -26,6 +28,29 @@ def uid(obj):
     return dig(obj, "metadata.uid")
 
 
+def bare_workload(name, cpu=1, **spec):
+    """One with no job, which is quick to admit."""
+    container = {"name": "main", "image": "busybox", "resources": {"requests": {"cpu": str(cpu)}}}
+    template = {"spec": {"containers": [container], "restartPolicy": "Never"}}
+    return kueue_object(
+        "Workload", name, spec={"podSets": [{"name": "main", "count": 1, "template": template}], **spec}
+    )
+
+
+def edit_status(fleet, cluster, name, edit):
+    """Change a Workload's status, though a controller may be writing it too."""
+
+    def written():
+        workload = cluster.get("Workload", name)
+        edit(workload)
+        try:
+            return cluster.update_status(workload)
+        except ConflictError:
+            return None
+
+    fleet.eventually(written, what=f"the test's edit of {name} on {cluster.name} to be stored")
+
+
 def pod_sets(workload):
     return {each["name"]: each["count"] for each in workload["spec"]["podSets"]}
 
@@ -36,6 +61,12 @@ def check(workload, name="multikueue"):
 
 def reason(obj, type):
     return dig(condition(obj, type), "reason")
+
+
+def shown(obj, type):
+    """A condition in one line, such as `True Admitted: The workload is admitted`."""
+    found = condition(obj, type)
+    return "{status} {reason}: {message}".format(**found) if found else ""
 
 
 def is_waiting(workload):
@@ -73,6 +104,24 @@ def workload_history(fleet, job, cluster=None):
     return [each.object for each in fleet.history.changes("Workload", name, cluster=(cluster or fleet.manager).name)]
 
 
+def ever_shown(fleet, type, cluster=None):
+    """Each state that a condition has been in, in any Workload, by default on the manager."""
+    changes = fleet.history.changes("Workload", cluster=(cluster or fleet.manager).name)
+    return list(dict.fromkeys(filter(None, (shown(each.object, type) for each in changes))))
+
+
+def assert_every_write_changed_something(fleet, *kinds):
+    """Kueue is not held to this, since it applies patches without looking whether they are needed."""
+
+    if fleet.kueue_version:
+        return
+    for kind in ("Workload", *kinds):
+        writes = fleet.history.requests(resource=f"{kind.lower()}s", verb="update", code=200)
+        # A write that changes nothing is answered with the version that was there.
+        answers = [(each.cluster, each.revision) for each in writes if each.client.startswith("kueue@")]
+        assert len(answers) == len(set(answers)), f"a {kind} was written again as it was"
+
+
 def retries(fleet, job, name="multikueue"):
     """The messages with which a check asked for a retry. The state lasts only until the eviction."""
     states = [check(workload, name) for workload in workload_history(fleet, job)]
@@ -93,7 +142,14 @@ def wait_until_inactive(fleet, worker):
 
 def wait_until_reconnected(fleet, worker):
     # Kueue tries again after 5, 15 and 35 seconds, and that cannot be configured.
-    fleet.manager.wait("MultiKueueCluster", worker.name, lambda obj: is_true(obj, "Active"), timeout=80)
+    timeout = 80 if fleet.kueue_version else None
+    fleet.manager.wait("MultiKueueCluster", worker.name, lambda obj: is_true(obj, "Active"), timeout=timeout)
+
+
+def wait_for_the_next_second(fleet, obj):
+    """Timestamps have whole seconds, so only what happens after this counts as later than the object's creation."""
+    created = datetime.fromisoformat(obj["metadata"]["creationTimestamp"])
+    fleet.eventually(lambda: (datetime.now(UTC) - created).total_seconds() >= 1, what="the next second")
 
 
 def nudge(job):

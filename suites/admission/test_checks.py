@@ -2,9 +2,24 @@
 
 import pytest
 
-from harness import ConflictError, is_true, set_condition
+from harness import is_true, jobs, set_condition
 
-from ..support import CLUSTER_QUEUE, check, ever_had, evictions, kueue_object, reason, wait_until_observed
+from ..support import (
+    CLUSTER_QUEUE,
+    bare_workload,
+    check,
+    edit_status,
+    ever_had,
+    ever_shown,
+    evictions,
+    is_waiting,
+    kueue_object,
+    reason,
+    shown,
+    wait_for_the_next_second,
+    wait_until_observed,
+    wait_until_refused_by,
+)
 
 
 def add_check(cluster):
@@ -19,17 +34,13 @@ def add_check(cluster):
 
 
 def decide(fleet, job, cluster, state):
-    def written():
-        workload = job.workload_on(cluster)
+    def edit(workload):
         assert is_true(workload, "QuotaReserved")
         assert check(workload, "budget")
+        assert not is_true(workload, "Evicted")
         check(workload, "budget").update(state=state, message="decided by the test")
-        try:
-            return cluster.update_status(workload)
-        except ConflictError:
-            return None
 
-    fleet.eventually(written, what=f"the budget check on {cluster.name} to be set to {state}")
+    edit_status(fleet, cluster, job.workload["metadata"]["name"], edit)
 
 
 @pytest.fixture
@@ -46,7 +57,7 @@ def test_nothing_is_dispatched_until_the_other_check_is_ready(fleet, job):
     decide(fleet, job, fleet.manager, "Ready")
 
     job.wait_running()
-    assert is_true(job.workload, "Admitted")
+    assert shown(job.workload, "Admitted") == "True Admitted: The workload is admitted"
 
 
 def test_a_retry_from_the_other_check_takes_the_job_off_its_worker(fleet, job):
@@ -57,7 +68,18 @@ def test_a_retry_from_the_other_check_takes_the_job_off_its_worker(fleet, job):
 
     job.wait_withdrawn()
     assert evictions(job.workload) == {"AdmissionCheck": 1}
-    assert check(job.workload, "budget")["state"] == "Pending"
+    budget = check(job.workload, "budget")
+    assert (budget["state"], budget["retryCount"]) == ("Pending", 1)
+    assert budget["message"] == "Reset to Pending after eviction. Previously: Retry"
+    assert "retryCount" not in check(job.workload)
+    assert "decided by the test" in ever_shown(fleet, "Evicted")[0]
+
+    decide(fleet, job, fleet.manager, "Retry")
+
+    fleet.eventually(lambda: evictions(job.workload) == {"AdmissionCheck": 2})
+    assert check(job.workload, "budget")["retryCount"] == 2
+    requeued = [each.partition(":")[0] for each in ever_shown(fleet, "Requeued")]
+    assert requeued[:2] == ["False AdmissionCheck", "True BackoffFinished"]
 
 
 def test_a_rejection_by_the_other_check_deactivates_the_job(fleet, job):
@@ -65,6 +87,9 @@ def test_a_rejection_by_the_other_check_deactivates_the_job(fleet, job):
 
     fleet.eventually(lambda: reason(job.workload, "Evicted") == "DeactivatedDueToAdmissionCheck")
     assert job.workload["spec"]["active"] is False
+    assert "The workload is deactivated due to " in shown(job.workload, "Evicted")
+    assert "decided by the test" in shown(job.workload, "Evicted")
+    assert not is_true(job.workload, "DeactivationTarget")
     assert ever_had(fleet, job) == set()
 
 
@@ -78,3 +103,48 @@ def test_a_worker_that_has_only_reserved_quota_does_not_win(fleet, kind):
     decide(fleet, job, fleet.workers[1], "Ready")
 
     assert job.wait_running() is fleet.workers[1]
+
+
+def test_a_new_check_holds_up_a_waiting_job_and_not_a_running_one(fleet):
+    running = fleet.submit(jobs.job("running"))
+    running.wait_running()
+    waiting = fleet.submit(jobs.job("waiting", requests={"cpu": 2000}))
+    wait_until_refused_by(fleet, waiting, fleet.workers)
+
+    add_check(fleet.manager)
+
+    added = fleet.eventually(lambda: check(waiting.workload, "budget"))
+    assert (added["state"], added["message"]) == ("Pending", "")
+    assert added["lastTransitionTime"]
+    if fleet.kueue_version:
+        pytest.skip("Kueue adds the check to admitted Workloads too, and leaves its offers standing")
+    waiting.wait_withdrawn()
+    assert not check(running.workload, "budget")
+
+
+def test_a_check_that_is_taken_off_the_queue_holds_nothing_up(fleet):
+    worker = fleet.workers[0]
+    add_check(worker)
+    worker.create(bare_workload("held", queueName="user-queue"))
+    worker.wait("Workload", "held", lambda workload: is_true(workload, "QuotaReserved") and check(workload, "budget"))
+
+    worker.patch("ClusterQueue", CLUSTER_QUEUE, {"spec": {"admissionChecksStrategy": None}})
+
+    admitted = worker.wait("Workload", "held", lambda workload: is_true(workload, "Admitted"))
+    assert "admissionChecks" not in admitted["status"]
+
+
+def test_a_retry_sends_a_job_to_the_back_of_the_queue(fleet):
+    add_check(fleet.manager)
+    fleet.manager.set_quota(cpu=1)
+    first = fleet.submit(jobs.job("first"))
+    fleet.eventually(lambda: is_true(first.workload, "QuotaReserved"))
+    second = fleet.submit(jobs.job("second"))
+    fleet.manager.set_quota(cpu=0)
+    wait_for_the_next_second(fleet, second.workload)
+
+    decide(fleet, first, fleet.manager, "Retry")
+    fleet.eventually(lambda: is_waiting(first.workload) and is_true(first.workload, "Requeued"))
+    fleet.manager.set_quota(cpu=1)
+
+    fleet.eventually(lambda: is_true(second.workload, "QuotaReserved"))

@@ -45,7 +45,8 @@ def test_the_incremental_dispatcher_starts_with_the_first_worker_of_the_config(f
 @pytest.mark.fleet(dispatcher="example.com/by-hand")
 def test_an_external_dispatcher_alone_chooses_the_workers(fleet, kind):
     full, free = fleet.workers
-    full.set_quota(cpu=0)
+    for worker in fleet.workers:
+        worker.set_quota(cpu=0)
     job = fleet.submit(kind.job())
     fleet.eventually(lambda: is_true(job.workload, "QuotaReserved"))
     fleet.consistently(lambda: offered_to(fleet) == set())
@@ -55,6 +56,7 @@ def test_an_external_dispatcher_alone_chooses_the_workers(fleet, kind):
     assert offered_to(fleet) == {full.name}
 
     nominate(fleet, job, free.name)
-    assert job.wait_running() is free
     fleet.eventually(lambda: job.workload_on(full) is None)
+    free.set_quota(cpu=4)
+    assert job.wait_running() is free
     assert not dig(workload_history(fleet, job)[-1], "status.nominatedClusterNames")

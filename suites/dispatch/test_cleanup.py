@@ -2,7 +2,7 @@
 
 from harness import jobs
 
-from ..support import is_waiting, only_room_on, wait_until_refused_by
+from ..support import assert_every_write_changed_something, is_waiting, only_room_on, wait_until_refused_by
 
 
 def test_remote_objects_are_removed_after_the_finish(fleet, kind):
@@ -16,6 +16,7 @@ def test_remote_objects_are_removed_after_the_finish(fleet, kind):
     fleet.eventually(lambda: not any(worker.list(child) for child in kind.children))
     assert kind.has_succeeded(job.on(fleet.manager))
     assert job.workload["status"]["clusterName"] == worker.name
+    assert_every_write_changed_something(fleet, kind.kind)
 
 
 def test_deleting_a_running_job_on_the_manager_removes_it_everywhere(fleet, kind):

@@ -5,16 +5,16 @@ import pytest
 from harness import ApiError, is_true, jobs
 
 from ..flavours import ray_state
-from ..support import QUEUE_LABEL, check, ever_had
+from ..support import KUEUE, QUEUE_LABEL, bare_workload, check, ever_had
 
 
-def wait_until_rejected(fleet, job):
+def wait_until_rejected(fleet, why="The owner is not managed by Kueue: Expecting spec.managedBy"):
     def rejection():
         checks = [check(change.object) for change in fleet.history.changes("Workload", cluster="manager")]
         return next((each for each in checks if each.get("state") == "Rejected"), None)
 
-    assert "The owner is not managed by Kueue" in fleet.eventually(rejection)["message"]
-    fleet.eventually(lambda: job.workload["spec"]["active"] is False)
+    assert why in fleet.eventually(rejection)["message"]
+    fleet.eventually(lambda: [each["spec"]["active"] for each in fleet.manager.list("Workload")] == [False])
 
 
 def test_a_job_managed_by_its_own_operator_is_not_dispatched(fleet, kind):
@@ -23,7 +23,7 @@ def test_a_job_managed_by_its_own_operator_is_not_dispatched(fleet, kind):
     fleet.manager.wait(kind.kind, job.name, lambda obj: is_true(obj, "Suspended") or ray_state(obj) == "Suspended")
     job.patch({"metadata": {"labels": {QUEUE_LABEL: "user-queue"}}})
 
-    wait_until_rejected(fleet, job)
+    wait_until_rejected(fleet)
     assert ever_had(fleet, job) == set()
     assert job.on(fleet.manager)["spec"]["suspend"] is True
 
@@ -39,7 +39,7 @@ def test_a_foreign_managed_by_is_refused_outright(fleet, kind):
 def test_a_foreign_managed_by_is_not_dispatched(fleet, build):
     job = fleet.submit(build("train", spec={"managedBy": "example.com/other"}))
 
-    wait_until_rejected(fleet, job)
+    wait_until_rejected(fleet)
     assert job.on(fleet.manager)["spec"]["managedBy"] == "example.com/other"
     assert {change.cluster for change in fleet.history.changes("Workload")} == {"manager"}
     assert ever_had(fleet, job) == set()
@@ -51,3 +51,17 @@ def test_a_job_with_no_queue_stays_where_it_was_created(fleet, kind):
     fleet.eventually(lambda: job.is_running_on(fleet.manager))
     assert fleet.history.changes("Workload") == []
     assert ever_had(fleet, job) == set()
+
+
+def test_a_workload_with_no_job_is_rejected(fleet):
+    workload = bare_workload("bare", queueName="user-queue")
+    workload["metadata"]["finalizers"] = [f"{KUEUE}/resource-in-use"]
+    fleet.manager.create(workload)
+
+    wait_until_rejected(fleet, "No multikueue adapter found")
+    # Kueue leaves that to a job's controller, so it keeps the quota until the Workload is deleted.
+    if not fleet.kueue_version:
+        fleet.manager.wait("Workload", "bare", lambda obj: not is_true(obj, "QuotaReserved"))
+
+    fleet.manager.delete("Workload", "bare")
+    fleet.manager.wait_gone("Workload", "bare")

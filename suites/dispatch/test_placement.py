@@ -16,6 +16,7 @@ def test_goes_to_the_worker_with_room(fleet, kind, index):
     assert job.wait_running() is free
     assert job.workload["status"]["clusterName"] == free.name
     assert check(job.workload)["state"] == "Ready"
+    assert f'"{free.name}"' in check(job.workload)["message"]
     assert ever_had(fleet, job) == {free.name}
 
 
@@ -103,3 +104,11 @@ def test_a_gpu_job_goes_to_the_only_worker_with_gpus(fleet):
 
     assert job.wait_running().name == "gpus"
     fleet.eventually(lambda: fleet.cluster("gpus").reserved().get("nvidia.com/gpu") == "8")
+
+
+def test_an_offer_that_fails_is_made_again(fleet):
+    worker = only_room_on(fleet, fleet.workers[0])
+    # More often than the other worker's answer could prompt it.
+    fleet.link(worker).inject("answer", code=500, verb="create", resource="Workload", times=6)
+
+    assert fleet.submit(jobs.job("train")).wait_running() is worker

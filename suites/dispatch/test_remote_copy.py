@@ -2,7 +2,17 @@
 
 from harness import dig, jobs
 
-from ..support import KUEUE, ORIGIN_LABEL, PREBUILT, QUEUE_LABEL, kueue_object, only_room_on, pod_sets, uid
+from ..support import (
+    KUEUE,
+    ORIGIN_LABEL,
+    PREBUILT,
+    QUEUE_LABEL,
+    kueue_object,
+    only_room_on,
+    pod_sets,
+    uid,
+    workload_history,
+)
 
 
 def test_the_remote_job_is_a_marked_copy_that_arrives_suspended(fleet, kind):
@@ -34,6 +44,7 @@ def test_the_remote_workload_matches_and_belongs_to_the_remote_job(fleet, kind):
     assert pod_sets(local) == kind.pod_sets
     assert remote["spec"] == local["spec"]
     assert remote["metadata"]["labels"][ORIGIN_LABEL] == "multikueue"
+    assert workload_history(fleet, job, worker)[0]["metadata"]["labels"] == {ORIGIN_LABEL: "multikueue"}
     for workload, cluster in ((local, fleet.manager), (remote, worker)):
         assert [owner["uid"] for owner in workload["metadata"]["ownerReferences"]] == [uid(job.on(cluster))]
         assert workload["metadata"]["labels"][f"{KUEUE}/job-uid"] == uid(job.on(cluster))
@@ -62,3 +73,16 @@ def test_a_rayjobs_pod_sets_count_every_host_and_the_submitter(fleet):
 
     assert pod_sets(job.workload_on(worker)) == {"head": 1, "small": 2, "big": 6, "submitter": 1}
     fleet.eventually(lambda: worker.reserved() == {"cpu": "9500m", "memory": "200Mi"})
+
+
+def test_the_copies_are_in_the_jobs_own_namespace(fleet):
+    queue, manifest = (
+        kueue_object("LocalQueue", "user-queue", spec={"clusterQueue": "cluster-queue"}),
+        jobs.job("train"),
+    )
+    queue["metadata"]["namespace"] = manifest["metadata"]["namespace"] = "team"
+    fleet.apply([{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "team"}}, queue])
+
+    job = fleet.submit(manifest)
+
+    assert job.on(job.wait_running())["metadata"]["namespace"] == "team"

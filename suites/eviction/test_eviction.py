@@ -1,8 +1,21 @@
 """A running job is taken off its worker, from either side."""
 
-from harness import is_true
+from harness import is_true, jobs
 
-from ..support import drain, evictions, reason, retries, running_on, uid
+from ..support import (
+    assert_every_write_changed_something,
+    check,
+    drain,
+    ever_shown,
+    evictions,
+    nominated,
+    reason,
+    retries,
+    running_on,
+    shown,
+    uid,
+    wait_until_refused_by,
+)
 
 
 def test_deactivation_stops_the_job_and_reactivation_runs_it_anew(fleet, kind):
@@ -13,12 +26,17 @@ def test_deactivation_stops_the_job_and_reactivation_runs_it_anew(fleet, kind):
 
     job.wait_withdrawn()
     fleet.eventually(lambda: not is_true(job.workload, "QuotaReserved"))
-    assert reason(job.workload, "Evicted") == "Deactivated"
+    assert shown(job.workload, "Evicted") == "True Deactivated: The workload is deactivated"
+    assert shown(job.workload, "Admitted").startswith("False NoReservation")
+    assert "no reservation" in shown(job.workload, "Admitted")
+    assert reason(job.workload, "QuotaReserved") in ("Pending", "Inadmissible")
+    assert "admission" not in job.workload["status"]
     assert job.on(fleet.manager)["spec"]["suspend"] is True
     assert kind.is_idle(job.on(fleet.manager))
 
     job.patch_workload({"spec": {"active": True}})
     assert uid(job.on(job.wait_running())) != first_copy
+    assert shown(job.workload, "Requeued").startswith("True Reactivated: The workload")
 
 
 def test_quota_is_held_until_the_evicted_job_has_stopped(fleet, kind):
@@ -36,6 +54,49 @@ def test_quota_is_held_until_the_evicted_job_has_stopped(fleet, kind):
     fleet.eventually(lambda: all(cluster.reserved() == {} for cluster in fleet.clusters))
     assert evictions(job.workload) == {"ClusterQueueStopped": 1}
     assert "clusterName" not in job.workload["status"]
+    assert shown(job.workload, "Requeued") == "False ClusterQueueStopped: The ClusterQueue is stopped"
+    assert ever_shown(fleet, "Evicted", worker) == [
+        "True DeactivatedDueToEvictedOnManagerCluster: "
+        "The workload is deactivated due to Evicted on manager: The ClusterQueue is stopped"
+    ]
+    assert_every_write_changed_something(fleet, kind.kind)
+
+    drain(fleet.manager, "None")
+    fleet.eventually(lambda: reason(job.workload, "Requeued") == "ClusterQueueRestarted")
+
+
+def test_deactivating_a_waiting_job_withdraws_its_offers(fleet):
+    job = fleet.submit(jobs.job("train", requests={"cpu": 2000}))
+    wait_until_refused_by(fleet, job, fleet.workers)
+
+    job.patch_workload({"spec": {"active": False}})
+
+    job.wait_withdrawn()
+    assert (nominated(job), check(job.workload)["message"]) == ([], "")
+
+
+def test_draining_a_local_queue_evicts_its_job_until_it_is_resumed(fleet):
+    job = fleet.submit(jobs.job("train"))
+    job.wait_running()
+
+    fleet.manager.patch("LocalQueue", "user-queue", {"spec": {"stopPolicy": "HoldAndDrain"}})
+    fleet.eventually(lambda: reason(job.workload, "Requeued") == "LocalQueueStopped")
+
+    fleet.manager.patch("LocalQueue", "user-queue", {"spec": {"stopPolicy": "None"}})
+    fleet.eventually(lambda: reason(job.workload, "Requeued") == "LocalQueueRestarted")
+
+
+def test_a_job_that_ends_before_its_eviction_reaches_it_keeps_its_result(fleet):
+    job = fleet.submit(jobs.job("train"))
+    worker = job.wait_running()
+
+    with fleet.link(worker).inject("hold", verb="write", resource="Workload", subresource="status") as held:
+        drain(fleet.manager)
+        held.wait_hit()
+        job.succeed(on=worker)
+        fleet.eventually(lambda: is_true(job.workload_on(worker), "Finished"))
+
+    assert is_true(job.wait_finished(), "Complete")
 
 
 def test_draining_a_worker_moves_its_job_to_another(fleet, kind):

@@ -2,17 +2,25 @@
 
 import pytest
 
-from harness import dig, is_true
+from harness import condition, dig, is_true
 
 from ..support import (
+    CLUSTER_QUEUE,
     KUEUE,
     QUEUE_LABEL,
+    assert_every_write_changed_something,
+    bare_workload,
+    edit_status,
+    ever_shown,
     evictions,
     is_waiting,
     kueue_object,
     only_room_on,
     retries,
     running_on,
+    uid,
+    wait_for_the_next_second,
+    wait_until_observed,
     wait_until_refused_by,
 )
 
@@ -65,6 +73,8 @@ def test_a_job_preempted_on_the_manager_is_stopped_on_its_worker(fleet, kind):
     high.wait_running()
     low.wait_withdrawn()
     assert evictions(low.workload) == {"Preempted": 1}
+    assert ever_shown(fleet, "Preempted")[0].startswith("True InClusterQueue: Preempted to accommodate")
+    assert ever_shown(fleet, "Requeued")[0].startswith("True Preempted: ")
     assert kind.is_idle(low.on(fleet.manager))
     high.succeed()
     low.succeed()
@@ -100,7 +110,66 @@ def test_a_changed_priority_reaches_the_worker(fleet, kind):
     worker.set_quota(cpu=0)
     job = fleet.submit(kind.job(priority="low"))
     wait_until_refused_by(fleet, job, [worker])
+    offer = uid(job.workload_on(worker))
 
     job.patch({"metadata": {"labels": {f"{KUEUE}/priority-class": "high"}}})
 
     fleet.eventually(lambda: dig(job.workload_on(worker), "spec.priority") == 9)
+    worker.set_quota(cpu=4)
+    job.wait_running()
+
+    job.patch({"metadata": {"labels": {f"{KUEUE}/priority-class": "low"}}})
+
+    fleet.eventually(lambda: dig(job.workload_on(worker), "spec.priority") == 1)
+    assert dig(job.workload_on(worker), "spec.priorityClassRef.name") == "low"
+    assert uid(job.workload_on(worker)) == offer
+    assert_every_write_changed_something(fleet)
+
+
+def queue_up(worker, name, *, cpu, priority, until):
+    reference = {"group": KUEUE, "kind": "WorkloadPriorityClass", "name": "low"}
+    worker.create(bare_workload(name, cpu, queueName="user-queue", priority=priority, priorityClassRef=reference))
+    return worker.wait("Workload", name, until)
+
+
+def is_admitted(workload):
+    return is_true(workload, "Admitted")
+
+
+def preempted(worker):
+    return {each["metadata"]["name"] for each in worker.list("Workload") if evictions(each)}
+
+
+def test_only_as_many_make_way_as_must_and_the_latest_first(fleet):
+    worker = fleet.workers[0]
+    worker.set_quota(cpu=5)
+    for name, cpu, priority in (("too-small", 1, 1), ("early", 2, 2), ("late", 2, 2)):
+        queue_up(worker, name, cpu=cpu, priority=priority, until=is_admitted)
+    long_ago = {"lastTransitionTime": "2020-01-01T00:00:00Z"}
+    edit_status(fleet, worker, "early", lambda workload: condition(workload, "QuotaReserved").update(long_ago))
+
+    queue_up(worker, "urgent", cpu=2, priority=3, until=lambda workload: condition(workload, "QuotaReserved"))
+
+    assert preempted(worker) == {"late"}
+
+
+def test_the_queues_policy_says_who_may_be_preempted(fleet):
+    def allow(policy):
+        preemption = policy and {"withinClusterQueue": policy}
+        wait_until_observed(worker, worker.patch("ClusterQueue", CLUSTER_QUEUE, {"spec": {"preemption": preemption}}))
+
+    worker = fleet.workers[0]
+    worker.set_quota(cpu=1)
+    wait_for_the_next_second(fleet, queue_up(worker, "older", cpu=2, priority=1, until=is_waiting))
+    queue_up(worker, "newer", cpu=1, priority=1, until=is_admitted)
+    worker.set_quota(cpu=2)
+    fleet.consistently(lambda: not preempted(worker))
+
+    allow("LowerOrNewerEqualPriority")
+    fleet.eventually(lambda: preempted(worker) == {"newer"})
+    worker.delete("Workload", "newer")
+    worker.wait("Workload", "older", is_admitted)
+
+    allow(None)
+    queue_up(worker, "higher", cpu=1, priority=2, until=is_waiting)
+    assert not preempted(worker)

@@ -4,7 +4,7 @@ import pytest
 
 from harness import condition, dig, is_true, jobs
 
-from ..support import reason
+from ..support import ever_shown, reason
 
 
 def wait_until_mirrored(fleet, job, worker, shows):
@@ -102,3 +102,17 @@ def test_jobs_and_jobsets_are_mirrored_too(fleet, build, type):
 
     assert is_true(job.wait_finished(), type)
     job.wait_withdrawn()
+
+
+def test_the_end_is_learnt_from_the_workers_workload_alone(fleet):
+    job = fleet.submit(jobs.rayjob("train"))
+    worker = job.wait_running()
+
+    # Kueue must also hear of its own write to the manager's job.
+    clusters = worker.name if fleet.kueue_version else "*"
+    with fleet.inject("hold-events", client="kueue@manager", cluster=clusters, resource="RayJob"):
+        job.succeed("accuracy 0.93")
+        finished = job.wait_finished()
+
+    assert finished["status"]["jobStatus"] == "SUCCEEDED"
+    assert ever_shown(fleet, "Finished") == ever_shown(fleet, "Finished", worker) == ["True Succeeded: accuracy 0.93"]

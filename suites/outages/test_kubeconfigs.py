@@ -5,7 +5,7 @@ import base64
 import pytest
 import yaml
 
-from ..support import nominated, nudge, only_room_on, reason, wait_until_inactive, wait_until_reconnected
+from ..support import bare_workload, nominated, nudge, only_room_on, reason, wait_until_inactive, wait_until_reconnected
 
 NAMESPACE = "kueue-system"
 # Each would have the manager run a program, read one of its own files, or trust anyone.
@@ -64,6 +64,9 @@ def test_a_kubeconfig_that_the_worker_does_not_accept_shows_as_a_failed_connecti
     store(fleet, worker, yaml.safe_dump(config))
 
     assert wait_until_inactive(fleet, worker) == "ClientConnectionFailed"
+    # Nor is the old one still in use.
+    worker.create(bare_workload("unseen"))
+    fleet.consistently(lambda: not fleet.history.deliveries(client="kueue@manager", name="unseen"))
 
 
 def test_a_missing_config_makes_the_check_inactive(fleet):

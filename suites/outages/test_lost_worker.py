@@ -1,5 +1,7 @@
 """The manager cannot reach a worker."""
 
+import time
+
 import pytest
 
 from harness import is_true
@@ -89,8 +91,11 @@ def test_a_running_job_moves_once_its_worker_has_been_lost_for_long_enough(fleet
     job = running_on(fleet, lost, kind.job())
     other.set_quota(cpu=4)
 
+    before_the_cut = time.monotonic()
     with fleet.link(lost).cut():
         fleet.eventually(lambda: retries(fleet, job))
+        # That release counts from the admission.
+        assert time.monotonic() - before_the_cut >= 1 or fleet.kueue_version == "v0.18.1"
         why = "Reserving remote lost" if fleet.kueue_version == "v0.18.1" else "Admitting remote lost"
         assert why in retries(fleet, job)[0]
         fleet.eventually(lambda: job.is_running_on(other))

@@ -2,14 +2,13 @@
 
 import pytest
 
-from ..support import ORIGIN_LABEL, kueue_object, uid
+from ..support import ORIGIN_LABEL, bare_workload, uid
 
 pytestmark = pytest.mark.fleet(gc_interval=0.2)
 
 
 def workload(name, origin):
-    template = {"spec": {"containers": [{"name": "main", "image": "busybox"}], "restartPolicy": "Never"}}
-    made = kueue_object("Workload", name, spec={"podSets": [{"name": "main", "count": 1, "template": template}]})
+    made = bare_workload(name)
     made["metadata"]["labels"] = {ORIGIN_LABEL: origin} if origin else {}
     return made
 

@@ -7,7 +7,7 @@ import pytest
 from harness import dig, is_true, jobs
 
 from ..flavours import ray_state
-from ..support import drain, ever_had, evictions, only_room_on, reason
+from ..support import drain, ever_had, ever_shown, evictions, only_room_on, reason
 
 NEW = ""
 
@@ -174,6 +174,8 @@ def test_a_job_that_fails_validation_says_why_on_the_manager(fleet, worker):
     shown = wait_for(fleet.manager, "ValidationFailed")["status"]
 
     assert "backoffLimit" in shown["message"]
+    on_hold = "False OnHold: Job is on hold"
+    fleet.eventually(lambda: on_hold in ever_shown(fleet, "QuotaReserved") + ever_shown(fleet, "QuotaReserved", worker))
     assert fleet.history.changes("RayCluster") == []
     assert ever_had(fleet, job) == {worker.name}
 

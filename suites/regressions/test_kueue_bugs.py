@@ -61,6 +61,10 @@ LOST_TIMEOUT = 20
 def test_a_short_outage_does_not_evict_a_long_running_job(fleet, known_bug):
     job = fleet.submit(jobs.rayjob("train"))
     worker = job.wait_running()
+    # Nor may it run from an earlier outage.
+    with fleet.link(worker).cut():
+        wait_until_inactive(fleet, worker)
+    wait_until_reconnected(fleet, worker)
     fleet.consistently(lambda: job.is_running_on(worker), seconds=LOST_TIMEOUT + 1)
 
     with fleet.link(worker).cut():
