@@ -6,7 +6,7 @@ import pytest
 
 from tests.inner import ROOT, run_pytest
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 FILE = re.compile(r"^```\w+\n# ([\w/.-]+\.(?:py|yaml))\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
