@@ -94,12 +94,13 @@ def test_a_thread_that_its_controllers_stop_cuts_off_is_no_finding(fleet):
 
         def poll(self):
             while True:
-                self.client.list("ConfigMap")
+                self.client.list("Namespace")
 
         def close(self):
             self.thread.join()
 
-    with fleet.inject("hold", client="poller", verb="list", occurrence=5) as held:
+    # Not the kind that it watches, or the hold could catch the list that it needs to start.
+    with fleet.inject("hold", client="poller", verb="list", resource="Namespace", occurrence=5) as held:
         poller = fleet.manager.start(Poller)
         held.wait_hit()
         poller.kill()

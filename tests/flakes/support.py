@@ -25,7 +25,8 @@ def request(time, verb, name="order", *, client="shop@manager", cluster="manager
 
 
 def change(time, revision, name="order", cluster="manager", **data):
-    obj = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name, "namespace": "default"}, "data": data}
+    metadata = {"name": name, "namespace": "default", "uid": f"{cluster}-{name}"}
+    obj = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data}
     return Change(time=time, cluster=cluster, revision=revision, type="MODIFIED", object=obj)
 
 

@@ -108,7 +108,7 @@ def test_a_file_with_no_job_is_named(components):
         (TEXT.replace("3Gi", "-3Gi"), "memory: '-3Gi' is negative"),
         (TEXT.replace(" replicas: 2", " replicas: '2'"), f"{GROUP}.replicas: '2' is not a count"),
         (TEXT.replace(" replicas: 2", " replicas: -1"), "-1 is not a count"),
-        (TEXT.replace(" replicas: 2", " replicas: .nan"), "nan is not a count"),
+        (TEXT.replace(" replicas: 2", " replicas: .nan"), "JSON has no number .nan"),
         (TEXT.replace("groupName", "name"), f"{GROUP}.groupName: is missing"),
         (TEXT.replace("requests:", "request:"), "resources.request: is not a field here"),
         (TEXT.replace("groupName: gpu", "groupName: head"), "a groupName is used twice, or is `head`"),
