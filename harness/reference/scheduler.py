@@ -141,7 +141,7 @@ class Scheduler:
             except NoFit:
                 return False
 
-        victims = choose_victims(workload, dig(queue, "spec.preemption.withinClusterQueue", "Never"), holders, fits)
+        victims = choose_victims(workload, queue["spec"]["preemption"]["withinClusterQueue"], holders, fits)
         message = f"Preempted to accommodate workload {name_of(workload)} due to prioritization in the ClusterQueue"
         for victim in clone(victims):
             if not is_true(victim, "Evicted"):

@@ -71,6 +71,8 @@ def test_deactivating_a_waiting_job_withdraws_its_offers(fleet):
 
     job.patch_workload({"spec": {"active": False}})
 
+    # Until the eviction, the manager may take the offers away only to make them again, as edited.
+    fleet.eventually(lambda: not is_true(job.workload, "QuotaReserved"))
     job.wait_withdrawn()
     assert (nominated(job), check(job.workload)["message"]) == ([], "")
 

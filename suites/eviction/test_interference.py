@@ -5,6 +5,7 @@ import pytest
 from harness import dig, is_true, jobs, set_condition
 
 from ..support import (
+    drain,
     edit_status,
     ever_had,
     ever_shown,
@@ -72,7 +73,7 @@ def test_quota_is_held_until_a_copy_that_is_being_deleted_has_gone(fleet):
     wait_until_run_anew(fleet, job, worker, copy)
 
 
-@pytest.mark.parametrize("change", ["edited", "deleted", "finished"])
+@pytest.mark.parametrize("change", ["edited", "deleted", "finished", "evicted"])
 def test_an_offer_that_is_spoilt_as_it_is_admitted_is_not_taken(fleet, change):
     if fleet.kueue_version:
         pytest.skip("Kueue takes no second look at an admitted offer, so there is no such request to hold")
@@ -87,15 +88,42 @@ def test_an_offer_that_is_spoilt_as_it_is_admitted_is_not_taken(fleet, change):
             job.patch_workload({"spec": {"maximumExecutionTimeSeconds": 5}}, on=worker)
         elif change == "finished":
             edit_status(fleet, worker, name, lambda offer: set_condition(offer, "Finished", True, "OutOfSync"))
+        elif change == "evicted":
+            # With no controller there, the offer stays admitted.
+            worker.controller().kill()
+            edit_status(fleet, worker, name, lambda offer: set_condition(offer, "Evicted", True, "Preempted"))
         else:
             job.patch_workload(KEPT, on=worker)
             worker.delete("Workload", name)
+    fleet.consistently(lambda: not is_true(job.workload, "Admitted"))
     if change == "deleted":
-        fleet.consistently(lambda: not is_true(job.workload, "Admitted"))
         job.patch_workload(LET_GO, on=worker)
+    elif change == "evicted":
+        worker.controller().start()
 
     wait_until_refused_by(fleet, job, [worker])
     assert (ever_had(fleet, job), evictions(job.workload)) == (set(), {})
+
+
+def test_an_eviction_ends_though_the_copy_has_gone_and_left_its_workload(fleet):
+    if fleet.kueue_version:
+        pytest.skip("Kueue's webhook lets no Workload be orphaned while Kueue is down")
+    fleet.require("controller-manager")
+    worker = fleet.workers[0]
+    job = running_on(fleet, worker, jobs.job("train"))
+    for cluster in (fleet.manager, worker):
+        cluster.controller().kill()
+    worker.call("DELETE", worker.resource("Job").path(job.namespace, job.name), {"propagationPolicy": "Orphan"})
+    worker.wait_gone("Job", job.name)
+    name = job.workload["metadata"]["name"]
+    edit_status(fleet, fleet.manager, name, lambda workload: set_condition(workload, "Evicted", True, "Preempted"))
+    worker.controller().start()
+    drain(fleet.manager)
+
+    fleet.manager.controller().start()
+
+    fleet.eventually(lambda: not is_true(job.workload, "QuotaReserved"))
+    job.wait_withdrawn()
 
 
 def test_a_job_that_is_being_deleted_is_withdrawn_at_once(fleet):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import condition, dig, is_true
+from harness import condition, dig, is_true, jobs
 
 from ..support import (
     CLUSTER_QUEUE,
@@ -124,6 +124,40 @@ def test_a_changed_priority_reaches_the_worker(fleet, kind):
     assert dig(job.workload_on(worker), "spec.priorityClassRef.name") == "low"
     assert uid(job.workload_on(worker)) == offer
     assert_every_write_changed_something(fleet)
+
+
+def batch_job(name, priority, cpu=1):
+    made = jobs.job(name, pods=1, requests={"cpu": cpu})
+    made["metadata"].setdefault("labels", {})[f"{KUEUE}/priority-class"] = priority
+    return made
+
+
+def test_a_priority_class_that_is_taken_off_an_offer_is_put_back(fleet):
+    job = fleet.submit(batch_job("train", "low", cpu=2000))
+    wait_until_refused_by(fleet, job, fleet.workers)
+    worker = fleet.workers[0]
+
+    edited = job.patch_workload({"spec": {"priority": 5, "priorityClassRef": None}}, on=worker)
+
+    assert "priorityClassRef" not in edited["spec"]
+    fleet.eventually(lambda: dig(job.workload_on(worker), "spec.priorityClassRef.name") == "low")
+
+
+def test_a_job_that_is_already_leaving_makes_way_before_any_other(fleet):
+    fleet.manager.set_quota(cpu=2)
+    leaving, staying = (fleet.submit(batch_job(name, "low")) for name in ("leaving", "staying"))
+    leaving.wait_running()
+    staying.wait_running()
+
+    with fleet.stall("teardown"):
+        leaving.patch_workload({"spec": {"active": False}})
+        fleet.eventually(lambda: is_true(leaving.workload, "Evicted"))
+        high = fleet.submit(batch_job("high", "high"))
+        fleet.eventually(lambda: condition(high.workload, "QuotaReserved"))
+        assert is_true(leaving.workload, "QuotaReserved")
+
+    high.wait_running()
+    assert evictions(staying.workload) == {}
 
 
 def queue_up(worker, name, *, cpu, priority, until):

@@ -2,6 +2,8 @@
 
 import pytest
 
+from harness import dig, jobs
+
 from ..support import ORIGIN_LABEL, bare_workload, uid
 
 pytestmark = pytest.mark.fleet(gc_interval=0.2)
@@ -35,4 +37,19 @@ def test_a_job_deleted_while_the_manager_was_down_is_swept_with_its_workload(fle
     fleet.manager.wait_gone("Workload", name)
     fleet.manager.controller().start()
 
+    job.wait_withdrawn()
+
+
+def test_a_workload_whose_job_was_deleted_while_the_manager_was_down_is_let_go(fleet):
+    fleet.require("controller-manager")
+    job = fleet.submit(jobs.job("train"))
+    job.wait_running()
+    name = job.workload["metadata"]["name"]
+    fleet.manager.controller().kill()
+    job.delete()
+    fleet.manager.wait("Workload", name, lambda workload: dig(workload, "metadata.deletionTimestamp"))
+
+    fleet.manager.controller().start()
+
+    fleet.manager.wait_gone("Workload", name)
     job.wait_withdrawn()
