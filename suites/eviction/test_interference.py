@@ -159,7 +159,8 @@ def test_a_job_whose_workload_is_deleted_is_stopped_and_loses_its_placement(flee
 def test_an_edited_job_keeps_its_workload_only_while_that_has_no_quota(fleet):
     fleet.manager.set_quota(cpu=0)
     job = fleet.submit(jobs.job("train", pods=3, requests={"cpu": 2000}))
-    first = uid(fleet.manager.wait("Workload", job.workload["metadata"]["name"], is_waiting))
+    name = job.workload["metadata"]["name"]
+    first = uid(fleet.manager.wait("Workload", name, is_waiting))
 
     job.patch({"spec": {"parallelism": 2}})
     fleet.eventually(lambda: pod_sets(job.workload) == {"main": 2})
@@ -169,5 +170,5 @@ def test_an_edited_job_keeps_its_workload_only_while_that_has_no_quota(fleet):
     wait_until_refused_by(fleet, job, fleet.workers)
     job.patch({"spec": {"parallelism": 1}})
     for worker in fleet.workers:
-        worker.wait("Workload", job.workload["metadata"]["name"], lambda offer: pod_sets(offer) == {"main": 1})
+        worker.wait("Workload", name, lambda offer: pod_sets(offer) == {"main": 1})
     assert uid(job.workload) != first
