@@ -100,3 +100,15 @@ def test_every_command_is_in_the_help():
     listed = set(re.findall(r"^  (\w+)", shown.partition("Commands:")[2], re.MULTILINE))
     assert "..." not in shown.partition("Commands:")[2]
     assert listed == {"run", "up", "hunt", "replay", "bisect", "compare", "components", "doctor"}
+
+
+def test_run_leaves_out_what_is_deselected(tmp_path):
+    left_out = "suites/dispatch/test_cleanup.py"
+    command = [sys.executable, "-c", "from harness.cli import main; main()", "run", "--collect-only", "-q"]
+
+    listed = subprocess.check_output(
+        [*command, "suites/dispatch", "--deselect", left_out], env=environment(), cwd=tmp_path, text=True
+    )
+
+    assert "suites/dispatch/test_placement.py::" in listed
+    assert left_out not in listed

@@ -1,6 +1,7 @@
 """The pytest command line that runs the bundled suites."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 
 from harness.locations import bundled_root
@@ -12,7 +13,11 @@ ALREADY_IMPORTED = "-Wignore:Module already imported so cannot be rewritten; har
 def suite_arguments(arguments: Sequence[str]) -> list[str]:
     """Test ids start with `suites/` wherever the suites are installed, so that they mean the same everywhere."""
     root = bundled_root()
-    located = [str(root / each) if names_bundled_suite(each) else each for each in arguments]
+    # `--deselect` takes the start of a test's id, and would match nothing with a whole path.
+    located = [
+        str(root / each) if names_bundled_suite(each) and option != "--deselect" else each
+        for option, each in pairwise(["", *arguments])
+    ]
     # The suites may be installed where nothing can be written.
     no_cache = [] if Path.cwd() == root else ["-p", "no:cacheprovider"]
     own_config = ["-c", str(root / "suites" / "pytest.ini"), f"--rootdir={root}", f"--confcutdir={root}"]
