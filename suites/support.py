@@ -165,6 +165,17 @@ def drain(cluster, policy="HoldAndDrain"):
     cluster.patch("ClusterQueue", CLUSTER_QUEUE, {"spec": {"stopPolicy": policy}})
 
 
+def evict_by_draining(fleet, job, worker):
+    """The manager gets no look at the worker between its deactivating the Workload and its evicting it.
+
+    A look then has the bug of test_an_evicted_job_is_left_to_a_worker_that_is_slow_to_stop_it.
+    """
+    with fleet.link(worker).inject("hold-response", verb="write", resource="Workload", subresource="status") as held:
+        drain(fleet.manager)
+        held.wait_hit()
+        fleet.eventually(lambda: is_true(job.workload_on(worker), "Evicted"))
+
+
 def wait_until_observed(cluster, queue):
     """Until the ClusterQueue is Active as of this version of it."""
 

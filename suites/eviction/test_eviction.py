@@ -7,6 +7,7 @@ from ..support import (
     check,
     drain,
     ever_shown,
+    evict_by_draining,
     evictions,
     nominated,
     reason,
@@ -44,7 +45,7 @@ def test_quota_is_held_until_the_evicted_job_has_stopped(fleet, kind):
     worker = job.wait_running()
 
     with fleet.stall("teardown"):
-        drain(fleet.manager)
+        evict_by_draining(fleet, job, worker)
         worker.wait(kind.kind, job.name, lambda copy: copy["spec"].get("suspend"))
         fleet.consistently(
             lambda: is_true(job.workload, "QuotaReserved") and is_true(job.workload_on(worker), "QuotaReserved")

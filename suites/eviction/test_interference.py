@@ -42,7 +42,7 @@ def test_a_job_whose_remote_workload_is_deleted_is_dispatched_again(fleet):
     wait_until_run_anew(fleet, job, worker, copy)
 
 
-def test_a_running_copy_that_is_edited_is_replaced(fleet):
+def test_a_running_copy_that_is_edited_is_replaced(fleet, known_bug):
     worker = fleet.workers[0]
     job = running_on(fleet, worker, jobs.job("train", pods=2))
     copy = uid(job.on(worker))
@@ -53,8 +53,7 @@ def test_a_running_copy_that_is_edited_is_replaced(fleet):
     assert ever_shown(fleet, "Finished", worker) == [
         "True OutOfSync: The prebuilt workload is out of sync with its user job"
     ]
-    if fleet.kueue_version:
-        pytest.skip("Kueue mirrors no more of that copy, so the job stays active and its eviction never ends")
+    known_bug("it mirrors no more of that copy, so the eviction never ends", releases=["v0.18.1", "v0.19.2"])
     wait_until_run_anew(fleet, job, worker, copy)
 
 

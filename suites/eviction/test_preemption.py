@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import condition, dig, is_true, jobs
+from harness import condition, dig, is_true, jobs, set_condition
 
 from ..support import (
     CLUSTER_QUEUE,
@@ -150,8 +150,8 @@ def test_a_job_that_is_already_leaving_makes_way_before_any_other(fleet):
     staying.wait_running()
 
     with fleet.stall("teardown"):
-        leaving.patch_workload({"spec": {"active": False}})
-        fleet.eventually(lambda: is_true(leaving.workload, "Evicted"))
+        name = leaving.workload["metadata"]["name"]
+        edit_status(fleet, fleet.manager, name, lambda workload: set_condition(workload, "Evicted", True, "Preempted"))
         high = fleet.submit(batch_job("high", "high"))
         fleet.eventually(lambda: condition(high.workload, "QuotaReserved"))
         assert is_true(leaving.workload, "QuotaReserved")

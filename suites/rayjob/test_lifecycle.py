@@ -7,7 +7,7 @@ import pytest
 from harness import dig, is_true, jobs
 
 from ..flavours import ray_state
-from ..support import drain, ever_had, ever_shown, evictions, only_room_on, reason
+from ..support import drain, ever_had, ever_shown, evict_by_draining, evictions, only_room_on, reason
 
 NEW = ""
 
@@ -110,7 +110,7 @@ def test_an_eviction_suspends_and_a_slow_teardown_shows(fleet, worker, state):
         worker.wait("RayJob", "train", lambda obj: ray_state(obj) == state and dig(obj, "status.rayClusterStatus"))
         wait_for(fleet.manager, state)
         with fleet.stall("teardown"):
-            drain(fleet.manager)
+            evict_by_draining(fleet, job, worker)
             wait_for(fleet.manager, "Suspending")
             assert is_true(job.workload, "QuotaReserved")
         job.wait_withdrawn()

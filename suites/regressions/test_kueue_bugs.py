@@ -4,10 +4,11 @@ from contextlib import nullcontext
 
 import pytest
 
-from harness import ApiError, Webhook, dig, is_true, jobs
+from harness import ApiError, Webhook, condition, dig, is_true, jobs
 
 from ..support import (
     QUEUE_LABEL,
+    drain,
     evictions,
     nominated,
     nudge,
@@ -168,6 +169,41 @@ def test_a_status_read_before_the_managers_job_started_is_still_mirrored(fleet, 
     fleet.manager.wait("Job", "train", lambda local: not local["spec"]["suspend"])
     known_bug("a status that could not be copied yet is never looked at again (#11115)", releases=["v0.18.1"])
     fleet.manager.wait("Job", "train", lambda local: dig(local, "status.active") == 1, timeout=10)
+
+
+def test_an_evicted_job_is_left_to_a_worker_that_is_slow_to_stop_it(fleet, known_bug):
+    worker = fleet.workers[0]
+    job = running_on(fleet, worker, jobs.job("train"))
+    copy = uid(job.on(worker))
+    evicting = {"client": f"kueue@{worker.name}", "verb": "write", "resource": "Workload", "subresource": "status"}
+
+    with fleet.stall("teardown"), fleet.inject("hold", **evicting) as held:
+        drain(fleet.manager)
+        held.wait_hit()
+        fleet.eventually(
+            lambda: any(not each.object["spec"]["active"] for each in fleet.history.changes("Workload", cluster=worker))
+        )
+
+        known_bug("it takes the deactivated Workload for an edited one", releases=["v0.18.1", "v0.19.2"])
+        fleet.consistently(lambda: uid(job.on(worker)) == copy, seconds=3 if fleet.kueue_version else None)
+
+
+def test_a_deactivated_job_holds_its_quota_until_it_has_stopped(fleet, bug_that_breaks):
+    fleet.manager.set_quota(cpu=1)
+    leaving = fleet.submit(jobs.job("leaving"))
+    worker = leaving.wait_running()
+
+    with fleet.stall("teardown"), fleet.link(worker).inject("hold", verb="write") as held:
+        leaving.patch_workload({"spec": {"active": False}})
+        held.wait_hit()
+        waiting = fleet.submit(jobs.job("waiting"))
+        fleet.eventually(lambda: condition(waiting.workload, "QuotaReserved"))
+
+        bug = "its scheduler forgets a Workload as soon as it is deactivated"
+        with bug_that_breaks(
+            "quota_never_exceeded", "on manager reserved 2 cpu of 1", bug, releases=["v0.18.1", "v0.19.2"]
+        ):
+            assert not is_true(waiting.workload, "QuotaReserved")
 
 
 class ImageRewriter:
