@@ -31,13 +31,14 @@ def wait_until_run_anew(fleet, job, worker, old_copy):
     assert job.wait_running() is worker
 
 
-def test_a_job_whose_remote_workload_is_deleted_is_dispatched_again(fleet):
+def test_a_job_whose_remote_workload_is_deleted_is_dispatched_again(fleet, known_bug):
     worker = fleet.workers[0]
     job = running_on(fleet, worker, jobs.job("train"))
     copy = uid(job.on(worker))
 
     worker.delete("Workload", job.workload["metadata"]["name"])
 
+    known_bug("a deleted copy counts as a lost worker, and waits out that timeout", releases=["v0.18.1"])
     assert "no longer exists" in fleet.eventually(lambda: retries(fleet, job))[0]
     wait_until_run_anew(fleet, job, worker, copy)
 
@@ -49,11 +50,12 @@ def test_a_running_copy_that_is_edited_is_replaced(fleet, known_bug):
 
     job.patch({"spec": {"parallelism": 1}}, on=worker)
 
+    known_bug("a Workload that is out of sync is not retried (#13046)", releases=["v0.18.1"])
     assert "out of sync" in fleet.eventually(lambda: retries(fleet, job))[0]
     assert ever_shown(fleet, "Finished", worker) == [
         "True OutOfSync: The prebuilt workload is out of sync with its user job"
     ]
-    known_bug("it mirrors no more of that copy, so the eviction never ends", releases=["v0.18.1", "v0.19.2"])
+    known_bug("it mirrors no more of that copy, so the eviction never ends", releases=["v0.19.2"])
     wait_until_run_anew(fleet, job, worker, copy)
 
 

@@ -168,12 +168,13 @@ def test_the_pre_running_deadline_ends_a_wait_for_a_job_id(fleet, worker):
     assert ends_with(fleet, worker, "Waiting", "Failed")
 
 
-def test_a_job_that_fails_validation_says_why_on_the_manager(fleet, worker):
+def test_a_job_that_fails_validation_says_why_on_the_manager(fleet, worker, known_bug):
     job = submit(fleet, submissionMode="InteractiveMode", backoffLimit=1)
 
     shown = wait_for(fleet.manager, "ValidationFailed")["status"]
 
     assert "backoffLimit" in shown["message"]
+    known_bug("a RayJob that has failed validation keeps its quota (#14192)", releases=["v0.18.1"])
     on_hold = "False OnHold: Job is on hold"
     fleet.eventually(lambda: on_hold in ever_shown(fleet, "QuotaReserved") + ever_shown(fleet, "QuotaReserved", worker))
     assert fleet.history.changes("RayCluster") == []

@@ -173,7 +173,7 @@ def test_a_status_read_before_the_managers_job_started_is_still_mirrored(fleet, 
 
 def test_an_evicted_job_is_left_to_a_worker_that_is_slow_to_stop_it(fleet, known_bug):
     worker = fleet.workers[0]
-    job = running_on(fleet, worker, jobs.job("train"))
+    job = running_on(fleet, worker, jobs.jobset("train"))
     copy = uid(job.on(worker))
     evicting = {"client": f"kueue@{worker.name}", "verb": "write", "resource": "Workload", "subresource": "status"}
 
@@ -190,13 +190,13 @@ def test_an_evicted_job_is_left_to_a_worker_that_is_slow_to_stop_it(fleet, known
 
 def test_a_deactivated_job_holds_its_quota_until_it_has_stopped(fleet, bug_that_breaks):
     fleet.manager.set_quota(cpu=1)
-    leaving = fleet.submit(jobs.job("leaving"))
+    leaving = fleet.submit(jobs.jobset("leaving"))
     worker = leaving.wait_running()
 
     with fleet.stall("teardown"), fleet.link(worker).inject("hold", verb="write") as held:
         leaving.patch_workload({"spec": {"active": False}})
         held.wait_hit()
-        waiting = fleet.submit(jobs.job("waiting"))
+        waiting = fleet.submit(jobs.jobset("waiting"))
         fleet.eventually(lambda: condition(waiting.workload, "QuotaReserved"))
 
         bug = "its scheduler forgets a Workload as soon as it is deactivated"
