@@ -9,6 +9,7 @@ import os
 import ssl
 import sys
 import threading
+import urllib.error
 import urllib.request
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -71,4 +72,8 @@ if __name__ == "__main__":
         if "exit" in data:
             sys.exit(int(data["exit"]))
         if "in" in data and data.get("out") != data["in"]:
-            call("PATCH", f"/{obj['metadata']['name']}", {"data": {"out": data["in"]}}).close()
+            try:
+                call("PATCH", f"/{obj['metadata']['name']}", {"data": {"out": data["in"]}}).close()
+            except urllib.error.HTTPError as error:
+                if error.code != 404:  # An event can be older than its object's deletion.
+                    raise
