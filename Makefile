@@ -12,7 +12,7 @@ unexport TEST FROM SHARD
 # Many of the harness's own tests boot more planes, so they leave no core idle.
 ONE_PER_CORE := -n auto --maxprocesses=$(shell getconf _NPROCESSORS_ONLN) --dist worksteal
 
-ON_CONTAINERS := tests/platform/test_containers.py tests/platform/test_backend.py tests/platform/test_privacy.py \
+ON_CONTAINERS := tests/planes/test_containers.py tests/planes/test_backend.py tests/planes/test_privacy.py \
 	suites/dispatch/test_remote_copy.py suites/dispatch/test_cleanup.py
 
 .PHONY: help setup e2e test containers lint bench soak mutants hunt repro clean

@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from harness import jobs
+    from harness.controllers.python.client import Client
+    from harness.controllers.python.controller import Controller
+    from harness.controllers.python.reconciler import Admission, Denied, Reconciler, Trigger, Watch, Webhook, owner_key
     from harness.errors import FleetError, HarnessError, InfrastructureError, InputError, WaitTimeoutError
     from harness.fleet.cluster import Cluster
-    from harness.fleet.controllers import Controller
     from harness.fleet.faults import ActiveFault
     from harness.fleet.fleet import Fleet
     from harness.fleet.job import Job
@@ -22,13 +24,11 @@ if TYPE_CHECKING:
     from harness.kube.objects import Key
     from harness.kube.quantities import parse_quantity
     from harness.links.faults import Fault, State
-    from harness.runtime.client import Client
-    from harness.runtime.reconciler import Admission, Denied, Reconciler, Trigger, Watch, Webhook, owner_key
 
 _EXPORTS = (
     ("errors", ("FleetError", "HarnessError", "InfrastructureError", "InputError", "WaitTimeoutError")),
     ("fleet.cluster", ("Cluster",)),
-    ("fleet.controllers", ("Controller",)),
+    ("controllers.python.controller", ("Controller",)),
     ("fleet.faults", ("ActiveFault",)),
     ("fleet.fleet", ("Fleet",)),
     ("fleet.job", ("Job",)),
@@ -40,8 +40,11 @@ _EXPORTS = (
     ("kube.objects", ("Key",)),
     ("kube.quantities", ("parse_quantity",)),
     ("links.faults", ("Fault", "State")),
-    ("runtime.client", ("Client",)),
-    ("runtime.reconciler", ("Admission", "Denied", "Reconciler", "Trigger", "Watch", "Webhook", "owner_key")),
+    ("controllers.python.client", ("Client",)),
+    (
+        "controllers.python.reconciler",
+        ("Admission", "Denied", "Reconciler", "Trigger", "Watch", "Webhook", "owner_key"),
+    ),
 )
 
 __all__ = [

@@ -5,9 +5,8 @@ import shutil
 import pytest
 
 from harness import jobs
-
-from .flakes.support import mkharness
-from .inner import CASES, run_pytest
+from tests.inner import CASES, run_pytest
+from tests.records import mkharness
 
 RELEASED = CASES / "released"
 

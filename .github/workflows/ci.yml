@@ -63,7 +63,7 @@ jobs:
         if: ${{ matrix.target != 'lint' }}
         with:
           path: ${{ env.MKHARNESS_CACHE }}/binaries
-          key: binaries-${{ runner.arch }}-${{ matrix.target }}-${{ hashFiles('clusters/binaries.toml', 'tests/platform/support.py') }}
+          key: binaries-${{ runner.arch }}-${{ matrix.target }}-${{ hashFiles('clusters/binaries.toml', 'tests/processes.py') }}
       - run: make ${{ matrix.target }} ARGS=--junitxml=fleet-artifacts/junit.xml
       - name: Upload the report and the bundles
         if: ${{ !cancelled() && matrix.target != 'lint' }}

@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
+from harness.cli.invocation import names_bundled_suite, suite_arguments
 from harness.errors import InputError
-from harness.plugin.invocation import names_bundled_suite, suite_arguments
 
 
 def bisect(
@@ -25,8 +25,8 @@ def bisect(
     Run it in the tests' folder. Further options go to pytest; those that name files or programs must be typed.
     Exits with 0 when it has found them, and with 1 when the order does not explain the failure.
     """
-    from harness.flakes.bisect import NotReproducedError, fails_after, find_suspects, selection, smallest_cause
-    from harness.flakes.stored_options import harmless, lacking
+    from harness.bundles.stored_options import harmless, lacking
+    from harness.explore.bisect import NotReproducedError, fails_after, find_suspects, selection, smallest_cause
 
     suspects = find_suspects(test, location)
     if missing := lacking(suspects.arguments, context.args):

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from harness.cli.invocation import suite_arguments
 from harness.errors import HarnessError, InputError
-from harness.plugin.invocation import suite_arguments
 
 if TYPE_CHECKING:
-    from harness.comparison.results import Results
-    from harness.planes.workspace import Workspace
+    from harness.explore.compare.results import Results
+    from harness.machine.workspace import Workspace
 
 _OF_ONE_SIDE = ("--kueue-binary", "--kueue-image", "--fleet-results")
 _SYSTEM = "`reference` or a Kueue binary, then its own manifests after commas; or a .json file from --fleet-results."
@@ -38,7 +38,7 @@ def compare(
     \b
     mkharness compare old/kueue,old/kueue.yaml new/kueue,new/kueue.yaml --fleet-manifests operators/ -n 2
     """
-    from harness.comparison.differences import (
+    from harness.explore.compare.differences import (
         has_compared_systems,
         judged_on_neither,
         not_ignored,
@@ -68,8 +68,8 @@ def compare(
 
 
 def _results_of(sides: dict[str, str], arguments: list[str], out: Path) -> "list[Results]":
-    from harness.flakes.stored_options import joined
-    from harness.planes.workspace import Workspace
+    from harness.bundles.stored_options import joined
+    from harness.machine.workspace import Workspace
 
     arguments = list(joined(arguments))
     if shared := [flag for each in arguments if (flag := each.partition("=")[0]) in _OF_ONE_SIDE]:
@@ -122,7 +122,7 @@ def _run(workspace: "Workspace", side: str, arguments: list[str], *, quietly: bo
 
 
 def _finished(side: str, path: Path) -> "Results":
-    from harness.comparison.results import read_results
+    from harness.explore.compare.results import read_results
 
     if (results := read_results(path)).unfinished or not results.tests:
         raise InputError(side, f"could not be judged: {results.unfinished or 'it ran no test'}; run it to its end")

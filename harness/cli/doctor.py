@@ -17,7 +17,7 @@ def doctor(
 
     Exits with 1 if something would stop a run on the process backend.
     """
-    from harness.planes.checkup import check_machine
+    from harness.planes.doctor import check_machine
 
     healthy = True
     for subject, finding in check_machine(kubernetes, fetch=fetch):

@@ -36,11 +36,11 @@ def hunt(
     Further options go to pytest. Exits with 1 when it has found a failure, with 0 when faults fired and the test
     passed, and with 2 when it could not judge.
     """
-    from harness.flakes.bundle import TIMELINE
-    from harness.flakes.hunt import BUNDLE, PLAN, plan_of, search
-    from harness.flakes.perturbations import ACTIONS
-    from harness.flakes.provenance import replay_command
-    from harness.flakes.shrink import CONFIRMATIONS
+    from harness.bundles.bundle import TIMELINE
+    from harness.bundles.provenance import replay_command
+    from harness.explore.hunt import BUNDLE, PLAN, plan_of, search
+    from harness.explore.sampler import ACTIONS
+    from harness.explore.shrink import CONFIRMATIONS
 
     if unknown := [each for each in without or () if each not in ACTIONS]:
         raise InputError("--without", f"a hunt has no fault {unknown[0]!r}; choose from {', '.join(ACTIONS)}")

@@ -26,10 +26,10 @@ def replay(
     Further options go to pytest. Exits with 1 when the same failure came again, with 0 when the test passed
     under the same conditions, and with 2 when it could not judge.
     """
-    from harness.flakes.hunt import plan_of
-    from harness.flakes.replay import read_source
-    from harness.flakes.replay import replay as run_again
-    from harness.flakes.stored_options import harmless, lacking
+    from harness.bundles.stored_options import harmless, lacking
+    from harness.explore.hunt import plan_of
+    from harness.explore.replay.attempts import read_source
+    from harness.explore.replay.attempts import replay as run_again
 
     source = read_source(location)
     if not (test := test or source.origin.test):

@@ -2,7 +2,7 @@
 
 import typer
 
-from harness.plugin.invocation import ALREADY_IMPORTED, suite_arguments
+from harness.cli.invocation import ALREADY_IMPORTED, suite_arguments
 
 
 def run(context: typer.Context) -> None:

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from harness.cli.invocation import names_bundled_suite, suite_arguments
 from harness.errors import HarnessError, InputError
-from harness.plugin.invocation import names_bundled_suite, suite_arguments
 
 if TYPE_CHECKING:
-    from harness.flakes.runners import Runners
-    from harness.flakes.shrink import Shrunk
-    from harness.flakes.trial import Result
+    from harness.explore.runners import Runners
+    from harness.explore.shrink import Shrunk
+    from harness.explore.trial import Result
 
 Jobs = Annotated[
     int | None,
@@ -25,8 +25,8 @@ _RUNS_PER_RUNNER = 5
 
 
 def start_runners(test: str, options: Sequence[str], *, runs: int, jobs: int | None, limit: float) -> "Runners":
-    from harness.flakes.runners import Runners
-    from harness.planes.capacity import capacity
+    from harness.explore.runners import Runners
+    from harness.machine.capacity import capacity
 
     arguments = suite_arguments([test, *options]) if names_bundled_suite(test) else [test, *options]
     # One to a core, as for the heaviest clusters: a starved runner would make failures of its own.
@@ -40,8 +40,8 @@ def start_runners(test: str, options: Sequence[str], *, runs: int, jobs: int | N
 
 def keep(found: "Result", out: Path) -> bool:
     """Write a finding to `out`. If that fails it is printed, since it may not be found again."""
-    from harness.flakes.formats import document_text
-    from harness.flakes.hunt import plan_of, save
+    from harness.bundles.formats import document_text
+    from harness.explore.hunt import plan_of, save
 
     try:
         save(found, out)
@@ -54,7 +54,7 @@ def keep(found: "Result", out: Path) -> bool:
 
 def smallest(runners: "Runners", found: "Result") -> "Shrunk | None":
     """None if the trials could not go on, which does not undo the finding."""
-    from harness.flakes.shrink import shrink
+    from harness.explore.shrink import shrink
 
     try:
         return shrink(runners, found, typer.echo)

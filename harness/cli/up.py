@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from harness.plugin.invocation import ALREADY_IMPORTED
+from harness.cli.invocation import ALREADY_IMPORTED
 
 
 def up(

@@ -1,1 +1,1 @@
-"""A test's fleet: its topology, the system under test, and what the test itself calls."""
+"""What a test holds: the fleet, its clusters, its jobs and its faults."""

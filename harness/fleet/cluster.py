@@ -3,16 +3,13 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from harness.controllers.controllers import Controllers
+from harness.controllers.python.controller import Controller
+from harness.controllers.python.reconciler import Factory
+from harness.documents import validated
 from harness.errors import WrongTypeError
-from harness.fleet.checks.check import Check, NotYet
-from harness.fleet.controllers import Controller
-from harness.fleet.crew import Crew
-from harness.fleet.reconciler_spec import ReconcilerSpec
-from harness.fleet.rig import Rig
-from harness.fleet.topology import SYSTEM_NAME
-from harness.fleet.validation import validated
-from harness.fleet.wiring import CLUSTER_QUEUE_NAME
 from harness.history.changes import Slot
+from harness.history.checks.check import Check, NotYet
 from harness.history.vocabulary import SUBRESOURCES
 from harness.jobs.pods import resource_amounts
 from harness.jobs.usage import format_amounts, parse_amounts, total
@@ -24,9 +21,12 @@ from harness.kube.objects import Obj, dig
 from harness.kube.quantities import Quantity, parse_quantity
 from harness.kube.resources import Resource
 from harness.kube.spelling import as_text, check_name, check_namespace, unknown
+from harness.lifecycle.run import Rig
 from harness.links.records import TEST_CLIENT
 from harness.links.selectors import among
-from harness.runtime.reconciler import Factory
+from harness.systems.wiring import CLUSTER_QUEUE_NAME
+from harness.topology.schema import ReconcilerSpec
+from harness.topology.topology import SYSTEM_NAME
 
 _OTHER_STANDARD_RESOURCES = ("pods", "hugepages-")
 
@@ -34,12 +34,12 @@ _OTHER_STANDARD_RESOURCES = ("pods", "hugepages-")
 class Cluster(Api):
     """`api_client` is the official client's, and like the short calls it goes through the test's own link."""
 
-    def __init__(self, rig: Rig, crew: Crew, name: str) -> None:
+    def __init__(self, rig: Rig, crew: Controllers, name: str) -> None:
         super().__init__(
-            rig.switchboard.link(TEST_CLIENT, name).connection,
+            rig.links.link(TEST_CLIENT, name).connection,
             catalog=rig.planes[name].catalog,
             namespace=rig.topology.namespace,
-            guard=lambda method, url: rig.watchman.before_request(TEST_CLIENT, self, name, method, url),
+            guard=lambda method, url: rig.tracer.before_request(TEST_CLIENT, self, name, method, url),
         )
         self.name = name
         self._rig = rig

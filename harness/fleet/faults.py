@@ -6,11 +6,11 @@ from types import TracebackType
 from typing import Any, Self
 
 from harness.errors import InputError, UnavailableError, WrongTypeError
-from harness.fleet.rig import Rig
 from harness.history.vocabulary import Vocabulary
 from harness.kube.helpers import check_condition, check_path
+from harness.lifecycle.run import Rig
 from harness.links.faults import Fault, State
-from harness.links.injection import Injection
+from harness.links.injector import Injection
 from harness.verdict import Rank
 
 _REMEDY = "Check its selectors against fleet.history.requests(), or call wait_hit() before it ends."

@@ -6,22 +6,16 @@ from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Any, Literal, TypeVar, get_args
 
+from harness.controllers.controllers import Controllers
+from harness.controllers.python.controller import Controller
+from harness.documents import validated
 from harness.errors import InfrastructureError, InputError, WrongTypeError
+from harness.execution.standins.outcomes import Stall
 from harness.fleet.blocks import Block
 from harness.fleet.cluster import Cluster
-from harness.fleet.controllers import Controller
-from harness.fleet.crew import Crew
-from harness.fleet.expecting import expecting
 from harness.fleet.faults import ActiveFault, LinkHandle
-from harness.fleet.initial_objects import start_among
-from harness.fleet.invariants import Invariants
 from harness.fleet.job import Job, require_controller_manager
-from harness.fleet.rig import Rig
 from harness.fleet.submission import Manifest, Submitter, objects_in
-from harness.fleet.systems import describe, require_kind
-from harness.fleet.topology import ClusterSpec
-from harness.fleet.validation import validated
-from harness.fleet.wiring import wiring
 from harness.history.history import History
 from harness.jobs.registry import Kinds
 from harness.kube import kueue
@@ -30,9 +24,15 @@ from harness.kube.manifests import read_manifests
 from harness.kube.objects import Obj, name_of, namespace_of
 from harness.kube.resources import Catalog
 from harness.kube.spelling import as_text, unknown
+from harness.lifecycle.expecting import expecting
+from harness.lifecycle.initial_objects import start_among
+from harness.lifecycle.invariants import Invariants
+from harness.lifecycle.run import Rig
 from harness.links.faults import Fault
-from harness.operators.stage import Stall
 from harness.planes.pool import in_parallel
+from harness.systems.system import describe, require_kind
+from harness.systems.wiring import wiring
+from harness.topology.topology import ClusterSpec
 from harness.verdict import Rank
 
 _T = TypeVar("_T")
@@ -48,7 +48,7 @@ class Fleet:
     def __init__(self, rig: Rig, known: Kinds, seed: int) -> None:
         self._rig = rig
         self._known = known
-        self._crew = Crew(rig)
+        self._crew = Controllers(rig)
         self._invariants = Invariants(rig, self._crew, known)
         self._blocks: list[Block] = []
         self._faults: list[ActiveFault] = []
@@ -107,7 +107,7 @@ class Fleet:
             raise unknown("step", step, get_args(Stall))
         if not self._rig.topology.operators:
             raise InputError("fleet.stall", "no stand-in operator runs; take `operators: false` out of the topology")
-        return self._block(f"fleet.stall({step!r})", self._rig.stage.stall(step))
+        return self._block(f"fleet.stall({step!r})", self._rig.outcomes.stall(step))
 
     def link(self, cluster: Cluster | str, *, client: Controller | str | None = None) -> LinkHandle:
         """The links into a cluster from `client`: by default, from every controller on the manager."""

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from harness.errors import UnavailableError, WrongTypeError
+from harness.execution.standins.outcomes import Ending, Result
 from harness.fleet.cluster import Cluster
-from harness.fleet.rig import Rig
 from harness.jobs.kind import JobKind
 from harness.kube import kueue
 from harness.kube.conditions import is_true
 from harness.kube.objects import Obj, clone, dig, is_terminating, labels_of, name_of, namespace_of, uid_of
-from harness.operators.stage import Ending, Result
+from harness.lifecycle.run import Rig
 
 
 class Job:
@@ -145,7 +145,7 @@ class Job:
 
         run = self._rig.waiter.eventually(runs, f"{self} to run, so that it can be ended")[0]
         self._rig.history.note("step", f"the test ends {self}: {result.name}")
-        self._rig.stage.end(run, Ending(result, message))
+        self._rig.outcomes.end(run, Ending(result, message))
 
     def _cluster(self, given: Cluster | str) -> Cluster:
         if isinstance(given, Cluster):
@@ -160,7 +160,7 @@ class Job:
         job = self._latest(worker)
         if job is None or is_terminating(job) or self._kind.is_suspended(job):
             return False
-        return self._kind.is_running(job) and self._rig.stage.ending(self._kind.run_id(job)) is None
+        return self._kind.is_running(job) and self._rig.outcomes.ending(self._kind.run_id(job)) is None
 
     def _latest(self, cluster: Cluster) -> Obj | None:
         return cluster._latest(self._kind.resource, self.name, self.namespace)

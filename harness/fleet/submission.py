@@ -6,16 +6,16 @@ from pathlib import Path
 
 from harness.errors import InputError
 from harness.fleet.cluster import Cluster
-from harness.fleet.exported import as_new
 from harness.fleet.job import Job
-from harness.fleet.rig import Rig
-from harness.fleet.systems import require_kind
+from harness.jobs.exported import as_new
 from harness.jobs.kind import JobKind, MissingDependencyError
 from harness.jobs.registry import Kinds
 from harness.kube import kueue
 from harness.kube.errors import ApiError
 from harness.kube.manifests import objects_of, read_manifests
 from harness.kube.objects import Obj, clone, dig, ensure, name_of, namespace_of
+from harness.lifecycle.run import Rig
+from harness.systems.system import require_kind
 
 Manifest = Obj | Iterable[Obj] | str | PathLike[str]
 

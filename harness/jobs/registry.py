@@ -6,16 +6,16 @@ from collections.abc import Iterable, Iterator
 from importlib.metadata import entry_points
 
 from harness.errors import InputError
-from harness.jobs.batch_job import BatchJob
-from harness.jobs.flink import FlinkDeployment
-from harness.jobs.jobset import JobSet
 from harness.jobs.kind import JobKind
-from harness.jobs.kubeflow import MPIJob, MXJob, PaddleJob, PyTorchJob, TFJob, XGBoostJob
-from harness.jobs.raycluster import RayCluster
-from harness.jobs.rayjob import RayJob
-from harness.jobs.spark import SparkApplication
-from harness.jobs.trainjob import TrainJob
-from harness.jobs.volcano import VolcanoJob
+from harness.jobs.kinds.batch_job import BatchJob
+from harness.jobs.kinds.flink import FlinkDeployment
+from harness.jobs.kinds.jobset import JobSet
+from harness.jobs.kinds.kubeflow import MPIJob, MXJob, PaddleJob, PyTorchJob, TFJob, XGBoostJob
+from harness.jobs.kinds.raycluster import RayCluster
+from harness.jobs.kinds.rayjob import RayJob
+from harness.jobs.kinds.spark import SparkApplication
+from harness.jobs.kinds.trainjob import TrainJob
+from harness.jobs.kinds.volcano import VolcanoJob
 from harness.kube.objects import Obj
 from harness.kube.resources import group_of
 

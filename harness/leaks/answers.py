@@ -8,7 +8,7 @@ from typing import Any
 
 import orjson
 
-_CLIENTS = ("harness.kube.", "harness.runtime.", "kubernetes.")
+_CLIENTS = ("harness.kube.", "harness.controllers.python.", "kubernetes.")
 # Of the first, and of the latest. What came between is still recognised by what it says.
 _MOST_KEPT = 1000
 

@@ -8,9 +8,9 @@ from functools import cached_property
 from types import FunctionType
 from typing import Any
 
-from harness.leaks.belongings import text_of
 from harness.leaks.changes import ABSENT, Arrival
 from harness.leaks.literals import Literals
+from harness.leaks.owned import text_of
 from harness.leaks.parts import FUNCTOOLS_CACHE
 from harness.leaks.traces import Traces
 from harness.leaks.walk import Place
@@ -48,7 +48,7 @@ class Origins:
         numbers = [(each, what) for each in arrived[-_SAMPLE:] if (what := self._in_number(each, len(arrived)))]
         if not suspects and not numbers:
             return []
-        around = _surroundings(holder)
+        around = _context(holder)
         if any(self._is_template(each.items) for each in around) or self._was_parsed(arrived):
             return []
         given = self._given(around)
@@ -144,10 +144,10 @@ class Origins:
 
 
 def _is_in_a_cache(place: Place) -> bool:
-    return any(type(each.value) is FUNCTOOLS_CACHE for each in _surroundings(place))
+    return any(type(each.value) is FUNCTOOLS_CACHE for each in _context(place))
 
 
-def _surroundings(place: Place | None) -> list[Place]:
+def _context(place: Place | None) -> list[Place]:
     around: list[Place] = []
     while place and len(around) < _DEEPEST_CONTEXT:
         around.append(place)

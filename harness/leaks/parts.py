@@ -19,9 +19,9 @@ from types import CodeType, FrameType, FunctionType, MemberDescriptorType, Modul
 from typing import Any
 from uuid import UUID
 
+from harness.controllers.python import strays
+from harness.controllers.python.reconciler import Trigger
 from harness.leaks.scope import HARNESS, home_of, package_of
-from harness.runtime import strays
-from harness.runtime.reconciler import Trigger
 
 Items = dict[Any, Any] | list[Any] | None
 Attributes = dict[str, Any]
@@ -75,7 +75,9 @@ def is_machinery(kind: type) -> bool:
     home = home_of(kind)
     if package_of(home) != HARNESS or issubclass(kind, type):
         return home == "kubernetes.client.api_client"
-    carries = issubclass(kind, tuple | BaseException) or home.startswith(("harness.jobs", "harness.runtime.reconciler"))
+    carries = issubclass(kind, tuple | BaseException) or home.startswith(
+        ("harness.jobs", "harness.controllers.python.reconciler")
+    )
     return not is_a_hook(kind) and not (carries or "__dataclass_fields__" in vars(kind))
 
 

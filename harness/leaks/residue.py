@@ -11,11 +11,11 @@ from types import ModuleType
 from typing import Any
 
 from harness.leaks import walk
-from harness.leaks.belongings import Belongings
 from harness.leaks.changes import ABSENT, is_unchanged
 from harness.leaks.findings import Finding
 from harness.leaks.literals import Literals
 from harness.leaks.origins import Origins
+from harness.leaks.owned import OwnedObjects
 from harness.leaks.scope import Scope, namespace_of
 from harness.leaks.search import Search
 from harness.leaks.stack import users_frame
@@ -79,11 +79,11 @@ class Globals:
                     items = _with_changes(earlier.items, then.items, now.items)
                     self._excused[key] = replace(now, items=items, attributes=attributes)
 
-    def residue(self, belongings: Belongings, counts: Callable[[Finding], bool] = bool) -> Iterator[Finding]:
+    def residue(self, owned: OwnedObjects, counts: Callable[[Finding], bool] = bool) -> Iterator[Finding]:
         """Those that `counts` accepts."""
         now, settled = self._walk(self._before), self._before | self._excused
-        origins = Origins(belongings.traces, self._literals, settled.values())
-        yield from Search(now.places, belongings, origins, self._scope).findings(self._before, settled, counts)
+        origins = Origins(owned.traces, self._literals, settled.values())
+        yield from Search(now.places, owned, origins, self._scope).findings(self._before, settled, counts)
         for place in now.cut_short:
             how = f"holds more than {walk.MOST_PER_GLOBAL:,} objects, so the search of it was cut short"
             remedy = "load it in a fixture, or if it cannot hold a test's data, allow it"

@@ -5,10 +5,10 @@ from functools import cached_property
 from itertools import chain, islice
 from typing import NamedTuple
 
-from harness.leaks.belongings import Belongings
 from harness.leaks.changes import ABSENT, Arrival, arrivals, change_in, growth, is_unchanged
 from harness.leaks.findings import Finding
 from harness.leaks.origins import Origins
+from harness.leaks.owned import OwnedObjects
 from harness.leaks.parts import IN_A_CACHE
 from harness.leaks.scope import Scope
 from harness.leaks.walk import Place, label
@@ -35,10 +35,10 @@ class Sign(NamedTuple):
 
 
 class Search:
-    def __init__(self, now: Places, belongings: Belongings, origins: Origins, scope: Scope) -> None:
+    def __init__(self, now: Places, owned: OwnedObjects, origins: Origins, scope: Scope) -> None:
         self._scope = scope
         self._now = now
-        self._belongings = belongings
+        self._owned = owned
         self._origins = origins
 
     def findings(self, before: Places, settled: Places, counts: Callable[[Finding], bool]) -> Iterator[Finding]:
@@ -71,17 +71,17 @@ class Search:
     def _certain(self, differences: list[Difference]) -> Iterator[Sign]:
         inside: set[int] = set()
         for place, _, arrived, top in differences:
-            if id(place.parent) in inside or self._belongings.describe(place.value):
+            if id(place.parent) in inside or self._owned.describe(place.value):
                 inside.add(id(place))
                 continue
             for each in arrived:
-                if what := self._belongings.describe(each.value):
+                if what := self._owned.describe(each.value):
                     yield Sign(top or each, each, what, True)
 
     def _likely(self, differences: list[Difference]) -> Iterator[Sign]:
-        names = self._belongings.traces.names
+        names = self._owned.traces.names
         for place, before, arrived, top in differences:
-            if not _is_the_users_doing(place, before, top) or self._belongings.describe(place.value):
+            if not _is_the_users_doing(place, before, top) or self._owned.describe(place.value):
                 continue
             yield from (Sign(top or each, each, what, False) for each, what in self._origins.traces_in(place, arrived))
             # Even a literal is no constant, if it takes the place of another.
@@ -95,7 +95,7 @@ class Search:
                     yield Sign(each, each, names[each.value], False)
 
     def _changes(self, differences: list[Difference]) -> Iterator[Finding]:
-        is_name = self._belongings.traces.names.__contains__
+        is_name = self._owned.traces.names.__contains__
         for place, before, _, _ in differences:
             if (
                 before
@@ -129,7 +129,7 @@ class Search:
                 yield finding
 
     def _finding(self, text: str, subject: str) -> Finding:
-        return Finding(self._belongings.withhold(text), [subject])
+        return Finding(self._owned.withhold(text), [subject])
 
 
 def _entry(arrival: Arrival) -> str:

@@ -5,8 +5,8 @@ import sys
 import traceback
 from types import FrameType
 
+from harness.controllers.python import strays
 from harness.leaks.scope import HARNESS, Scope, package_of
-from harness.runtime import strays
 
 # These stand between the user's code and what it calls.
 _WRAPPERS = (str(__package__), strays.__name__)

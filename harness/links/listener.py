@@ -9,8 +9,8 @@ from collections.abc import Awaitable, Callable
 from harness.kube.tls import ResumingContext
 from harness.links.loop import in_background
 from harness.links.wire import Head, Wire
+from harness.machine.ports import LOOPBACK, ReservedPort
 from harness.planes.pki import Certificate
-from harness.planes.ports import LOOPBACK, ReservedPort
 
 Handler = Callable[[Wire, Head, bytes], Awaitable[None]]
 

@@ -4,8 +4,8 @@ import asyncio
 from collections.abc import Awaitable, Coroutine
 
 from harness.links.wire import Head, Wire
+from harness.machine.ports import LOOPBACK
 from harness.planes.plane import Plane
-from harness.planes.ports import LOOPBACK
 
 _MOST_IDLE = 16
 

@@ -1,1 +1,1 @@
-"""Real control planes: their binaries, their processes, and the pool that keeps them pristine."""
+"""Real control planes: booting them, and the pool that rewinds them between tests."""

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from harness.machine.ports import LOOPBACK, ReservedPort
 from harness.planes.pki import Certificate
-from harness.planes.ports import LOOPBACK, ReservedPort
 
 # Socket files in the plane's folder, which no other user can enter. A port would need TLS, which slows etcd's gRPC.
 # etcd wants their names to look like a host and a port.

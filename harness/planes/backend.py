@@ -5,9 +5,9 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Protocol
 
-from harness.planes.binaries import Binaries
-from harness.planes.process import Program
-from harness.planes.workspace import Workspace
+from harness.downloads.binaries import Binaries
+from harness.machine.process import Program
+from harness.machine.workspace import Workspace
 
 # A fleet is nine mostly idle Go programs. With a thread per core, each spends more on waking threads than on work.
 GO_TUNING = MappingProxyType({"GOMAXPROCS": "1"})

@@ -12,7 +12,7 @@ from pathlib import Path
 import orjson
 
 from harness.kube.objects import Obj, dig
-from harness.locations import cache_folder
+from harness.paths import cache_folder
 from harness.planes.pki import Certificate
 
 # Part of every key: raise it when the apiserver's arguments change what it stores.

@@ -11,14 +11,14 @@ from typing import Any
 import docker.errors
 from docker.types import LogConfig, Mount
 
+from harness.downloads.binaries import resolve_binaries
+from harness.downloads.images import binaries_in, build_image
 from harness.errors import InfrastructureError
-from harness.planes import engine
+from harness.machine import docker_engine
+from harness.machine.docker_engine import Engine, engine_errors
+from harness.machine.process import Program, tail_of
+from harness.machine.workspace import Workspace
 from harness.planes.backend import program_environment
-from harness.planes.binaries import resolve_binaries
-from harness.planes.engine import Engine, engine_errors
-from harness.planes.images import binaries_in, build_image
-from harness.planes.process import Program, tail_of
-from harness.planes.workspace import Workspace
 
 # What `docker run` exits with when the engine itself fails.
 _ENGINE_FAILED = 125
@@ -35,7 +35,7 @@ class ContainerBackend:
             on_failure.callback(self._engine.close)
             self._engine.require_this_machine()
             self._engine.remove_containers()
-            workspace.if_killed([sys.executable, "-m", engine.__name__, str(workspace.folder)])
+            workspace.if_killed([sys.executable, "-m", docker_engine.__name__, str(workspace.folder)])
             if image:
                 self._image = self._engine.image(image, "--fleet-image").id
                 self.binaries = binaries_in(self._engine, image, workspace.folder)

@@ -12,8 +12,8 @@ from harness.errors import InfrastructureError
 from harness.kube.channel import Channels
 from harness.kube.errors import UnreachableError
 from harness.kube.objects import Obj, uid_of
+from harness.machine.ports import connect
 from harness.planes.arguments import ETCD_SOCKET
-from harness.planes.sockets import connect
 
 _OPERATIONS_PER_TRANSACTION = 128
 _TIMEOUT = 30.0

@@ -12,7 +12,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec, rsa
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
-from harness.planes.ports import LOOPBACK
+from harness.machine.ports import LOOPBACK
 
 _Key = ec.EllipticCurvePrivateKey | rsa.RSAPrivateKey
 # Kueue replaces a certificate that has under 90 days left.

@@ -12,13 +12,13 @@ from harness.kube.errors import ApiError, RequestError
 from harness.kube.objects import name_of
 from harness.kube.resources import Catalog, Resource
 from harness.kube.tls import ResumingContext
+from harness.machine.ports import ReservedPort
+from harness.machine.process import Program, exit_report, wait_until
 from harness.planes import arguments
 from harness.planes.backend import Backend
 from harness.planes.blueprint import Blueprint, with_conversion_at
 from harness.planes.etcd import Etcd
 from harness.planes.pki import Certificate
-from harness.planes.ports import ReservedPort
-from harness.planes.process import Program, obituary, wait_until
 
 _SYSTEM_NAMESPACES = ("default", "kube-system", "kube-public", "kube-node-lease")
 
@@ -71,7 +71,7 @@ class Plane:
 
     def death(self) -> str | None:
         """Which program has exited, if any, with the end of its log."""
-        return next(filter(None, map(obituary, self.programs.values())), None)
+        return next(filter(None, map(exit_report, self.programs.values())), None)
 
     def wait_until(self, ready: Callable[[], object], what: str, **options: float) -> None:
         """Poll `ready`, taking a failed request as "not yet"."""

@@ -7,14 +7,14 @@ from typing import TypeVar
 
 from filelock import FileLock
 
-from harness.locations import writing_to_cache
+from harness.machine.capacity import MEGABYTES_PER_PLANE, require_disk_space
+from harness.machine.workspace import Workspace
+from harness.paths import writing_to_cache
 from harness.planes.backend import Backend
 from harness.planes.blueprint import Blueprint, load_state, save_state
 from harness.planes.pki import Authority
 from harness.planes.plane import Plane
 from harness.planes.rewind import rewind
-from harness.planes.room import MEGABYTES_PER_PLANE, require_room
-from harness.planes.workspace import Workspace
 
 _T = TypeVar("_T")
 _R = TypeVar("_R")
@@ -33,7 +33,7 @@ def in_parallel(work: Callable[[_T], _R], items: Iterable[_T]) -> list[_R]:
 
 class Pool:
     def __init__(self, backend: Backend, workspace: Workspace, *, reuse: bool = True) -> None:
-        require_room(workspace.folder)
+        require_disk_space(workspace.folder)
         self.tls = Authority("mkharness-ca").issue(workspace.folder / "tls")
         self._backend = backend
         self._workspace = workspace
@@ -44,7 +44,7 @@ class Pool:
 
     def acquire(self, blueprints: Sequence[Blueprint]) -> list[Plane]:
         """One pristine plane per blueprint, booting those that are not idle."""
-        require_room(self._workspace.folder)
+        require_disk_space(self._workspace.folder)
         found = [self._take_idle(blueprint) for blueprint in blueprints]
         planes = [plane or self._new_plane(each) for plane, each in zip(found, blueprints, strict=True)]
         if new := [plane for plane in planes if plane not in found]:
@@ -52,7 +52,7 @@ class Pool:
             while len(self._idle) > len(planes):
                 self.discard(next(reversed(self._idle)))
             try:
-                require_room(self._workspace.folder, MEGABYTES_PER_PLANE * len(new))
+                require_disk_space(self._workspace.folder, MEGABYTES_PER_PLANE * len(new))
                 states = {each: self._state(each) for each in {plane.blueprint for plane in new}}
                 in_parallel(lambda plane: plane.boot(states[plane.blueprint]), new)
             except BaseException:

@@ -9,13 +9,13 @@ from harness.plugin import (
     kueue,
     leaks,
     options,
-    ordering,
     parallel,
     reporting,
     results,
     skips,
     verdict,
 )
+from harness.plugin.ci import ordering
 
 # Extensions nest in this order, so a bundle is written after the leak detectors have had their say.
 _FEATURES = (kinds, parallel, flakes, leaks, results)

@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING
 import pytest
 
 from harness.errors import HarnessError
-from harness.locations import bundled_root
-from harness.plugin.evidence import claim_evidence_folder, evidence_folders
+from harness.paths import bundled_root, claim_evidence_folder, evidence_folders
 from harness.plugin.extensions import TRIAL, WHEN_READY
 from harness.plugin.fixtures import seed_for
 from harness.plugin.notices import notify
@@ -19,9 +18,9 @@ from harness.plugin.options import SETTINGS
 from harness.plugin.order_record import ran_before
 
 if TYPE_CHECKING:
-    from harness.flakes.bundle import Bundle
-    from harness.flakes.recorder import Recorder
-    from harness.fleet.rig import Rig
+    from harness.bundles.bundle import Bundle
+    from harness.bundles.recorder import Recorder
+    from harness.lifecycle.run import Rig
 
 BUNDLE_PROPERTY = "fleet_bundle"
 RECORDER: "pytest.StashKey[Recorder]" = pytest.StashKey()
@@ -30,9 +29,9 @@ RECORDER: "pytest.StashKey[Recorder]" = pytest.StashKey()
 @contextmanager
 def recording(item: pytest.Item, rig: "Rig") -> Iterator[None]:
     """The bundle is completed with the last report, since any fixture's teardown may still fail the test."""
-    from harness.flakes.formats import Manifest
-    from harness.flakes.provenance import options_of, topology_of, versions_of
-    from harness.flakes.recorder import Recorder
+    from harness.bundles.formats import Manifest
+    from harness.bundles.provenance import options_of, topology_of, versions_of
+    from harness.bundles.recorder import Recorder
 
     settings = item.config.stash[SETTINGS]
     manifest = Manifest(
@@ -97,7 +96,7 @@ class Bundles:
         *taken, _ = evidence_folders(self._artifacts, crashitem)
         if not taken:
             return
-        from harness.flakes.recorder import adopt, present
+        from harness.bundles.recorder import adopt, present
 
         with _never_fatal(self._config, crashitem):
             bundle = adopt(taken[-1], str(report.longrepr))
@@ -113,7 +112,7 @@ class Bundles:
     def _note_failure(
         self, recorder: "Recorder", item: pytest.Item, call: pytest.CallInfo[None], report: pytest.TestReport
     ) -> None:
-        from harness.flakes.bundle import Bundle
+        from harness.bundles.bundle import Bundle
 
         is_first = recorder.manifest.failure is None
         shown = "\n\n".join([report.longreprtext, *(f"{name}\n{text}" for name, text in report.sections)])
@@ -125,7 +124,7 @@ class Bundles:
                 add_section("failure bundle", self._digest(Bundle(recorder.folder, recorder.manifest)))
 
     def _finish(self, recorder: "Recorder", item: pytest.Item) -> None:
-        from harness.flakes.recorder import present
+        from harness.bundles.recorder import present
 
         trial = item.stash.get(TRIAL, None)
         if recorder.manifest.failure:
@@ -136,9 +135,9 @@ class Bundles:
             recorder.discard()
 
     def _digest(self, bundle: "Bundle") -> str:
-        from harness.flakes.bundle import TIMELINE
-        from harness.flakes.provenance import replay_command, shortened
-        from harness.flakes.relevance import last_events
+        from harness.bundles.bundle import TIMELINE
+        from harness.bundles.provenance import replay_command, shortened
+        from harness.bundles.timeline import last_events
 
         here = self._config.invocation_params.dir
         return "\n".join(

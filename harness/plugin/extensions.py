@@ -9,9 +9,9 @@ import pytest
 from harness.verdict import Problems
 
 if TYPE_CHECKING:
-    from harness.flakes.trial import Trial
+    from harness.explore.trial import Trial
     from harness.fleet.fleet import Fleet
-    from harness.fleet.rig import Rig
+    from harness.lifecycle.run import Rig
 
 Extension = Callable[[pytest.Item, "Rig"], AbstractContextManager[object]]
 """Entered before any controller starts, and left once the rig has closed. The first added is the outermost."""

@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING
 import pytest
 
 from harness.errors import HarnessError, UnavailableError
-from harness.plugin.evidence import evidence_folder
+from harness.paths import evidence_folder
 from harness.plugin.extensions import EXTENSIONS, FLEET, HAD_FLEET, PROBLEMS, RIG, TRIAL, WHEN_READY
 from harness.plugin.options import SETTINGS
 from harness.plugin.verdict import reported_plainly
 
 if TYPE_CHECKING:
     from harness.fleet.fleet import Fleet
-    from harness.fleet.lab import Lab
+    from harness.lifecycle.host import FleetHost
 
-_LAB = pytest.StashKey["Lab"]()
+_HOST = pytest.StashKey["FleetHost"]()
 
 
 @pytest.fixture
@@ -25,15 +25,15 @@ def fleet(request: pytest.FixtureRequest) -> Iterator["Fleet"]:
     """A real manager cluster and its workers, this test's alone, wired and Active."""
     __tracebackhide__ = True
     from harness.fleet.fleet import Fleet
-    from harness.fleet.rig import Rig
-    from harness.fleet.systems import describe
-    from harness.planes.scheduling import batch_scheduling
+    from harness.lifecycle.run import Rig
+    from harness.machine.scheduling import batch_scheduling
     from harness.plugin.resolution import resolver
+    from harness.systems.system import describe
 
     item, config = request.node, request.config
     item.stash[HAD_FLEET] = True
     with reported_plainly(), batch_scheduling(), ExitStack() as extensions:
-        resolved, lab = resolver(config).of(item), lab_of(config)
+        resolved, lab = resolver(config).of(item), host_of(config)
         item.user_properties += [
             ("fleet_system", describe(resolved.systems)),
             ("fleet_kubernetes", lab.binaries.kubernetes_version),
@@ -74,16 +74,16 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
             raise pytest.Collector.CollectError(str(error)) from None
 
 
-def lab_of(config: pytest.Config) -> "Lab":
-    from harness.fleet.lab import Lab
+def host_of(config: pytest.Config) -> "FleetHost":
+    from harness.lifecycle.host import FleetHost
 
-    if _LAB not in config.stash:
+    if _HOST not in config.stash:
         settings, capture = config.stash[SETTINGS], config.pluginmanager.getplugin("capturemanager")
         # So that a first download shows its progress.
         with capture.global_and_fixture_disabled() if capture else nullcontext():
-            config.stash[_LAB] = Lab(settings)
-        config.add_cleanup(config.stash[_LAB].close)
-    return config.stash[_LAB]
+            config.stash[_HOST] = FleetHost(settings)
+        config.add_cleanup(config.stash[_HOST].close)
+    return config.stash[_HOST]
 
 
 def seed_for(item: pytest.Item) -> int:

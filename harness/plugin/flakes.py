@@ -5,7 +5,7 @@ import argparse
 import pytest
 
 from harness.errors import HarnessError
-from harness.flakes.trial import SERVE_OPTION
+from harness.explore.trial import SERVE_OPTION
 from harness.plugin import bundles, keep, options, trials, withholding
 from harness.plugin.extensions import add_extension
 

@@ -20,8 +20,8 @@ class Keep:
     def pytest_exception_interact(self, node: pytest.Item | pytest.Collector, report: pytest.TestReport) -> None:
         if not (fleet := node.stash.get(FLEET, None)):
             return
-        from harness.flakes.bundle import Bundle
-        from harness.flakes.recorder import present
+        from harness.bundles.bundle import Bundle
+        from harness.bundles.recorder import present
 
         if recorder := node.stash.get(RECORDER, None):
             with suppress(OSError, HarnessError):  # The last report says why there is no bundle.

@@ -48,8 +48,8 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
 @pytest.fixture
 def job_kind(request: pytest.FixtureRequest, _every_job_kind: "JobKind") -> "JobKind":
     """Runs the test for each job kind. One that the system under test lacks is skipped, with the reason."""
-    from harness.fleet.systems import require_kind
     from harness.plugin.resolution import resolver
+    from harness.systems.system import require_kind
 
     with reported_plainly():
         require_kind(resolver(request.config).of(request.node).systems, _every_job_kind.name)

@@ -22,8 +22,8 @@ def pytest_collection_modifyitems(session: pytest.Session, config: pytest.Config
     settings = config.stash[SETTINGS]
     if not (settings.kueue_binary or settings.kueue_config or settings.kueue_feature_gates):
         return
-    from harness.fleet.needs_kueue import unread_options
     from harness.plugin.resolution import resolver
+    from harness.systems.spec import unread_options
 
     if not (error := unread_options(settings, resolver(config).default().topology)):
         return
@@ -37,7 +37,7 @@ def pytest_collection_modifyitems(session: pytest.Session, config: pytest.Config
 
 
 def _has_kueue(item: pytest.Item) -> bool:
-    from harness.fleet.needs_kueue import has_kueue
     from harness.plugin.resolution import resolver
+    from harness.systems.spec import has_kueue
 
     return has_kueue(resolver(item.config).of(item).systems)

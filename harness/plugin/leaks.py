@@ -14,9 +14,9 @@ from harness.plugin import options, order_record
 from harness.plugin.extensions import PROBLEMS, add_extension
 
 if TYPE_CHECKING:
-    from harness.fleet.rig import Rig
-    from harness.leaks.detective import Detective
-    from harness.leaks.patrol import Patrol
+    from harness.leaks.check import LeakCheck
+    from harness.leaks.late_use import LateUseCheck
+    from harness.lifecycle.run import Rig
 
 _MARKER = "fleet_leaks_allow"
 _OPTIONS = (
@@ -57,10 +57,10 @@ class Leaks:
         self._allowed = allowed
         self._warns = warns
         self._warnings: list[str] = []
-        self._patrol: Patrol | None = None
+        self._late_use: LateUseCheck | None = None
         """None until a test has asked for a fleet, as until then nothing can leak."""
         self._findings: Findings
-        self._detective: Detective | None = None
+        self._leak_check: LeakCheck | None = None
         self._has_begun = False
         self._undoing = ExitStack()
         self._test_modules: list[str] = []
@@ -80,9 +80,9 @@ class Leaks:
         patterns = [each for each in marked if isinstance(each, str)]
         warn = self._warnings.append if self._warns else None
         self._findings = Findings(item.nodeid, [*self._allowed, *patterns], item.stash[PROBLEMS], warn)
-        self._detective, self._has_begun = None, False
-        if self._patrol:
-            self._patrol.begin(self._findings, [*_module_of(item), *self._conftests], self._test_modules)
+        self._leak_check, self._has_begun = None, False
+        if self._late_use:
+            self._late_use.begin(self._findings, [*_module_of(item), *self._conftests], self._test_modules)
         result = yield
         if patterns != marked:
             pytest.fail(f"{item.nodeid}: @pytest.mark.{_MARKER}: give each pattern as a string", pytrace=False)
@@ -94,11 +94,11 @@ class Leaks:
         __tracebackhide__ = True
         if request.scope == "function":
             self._before_own_code(request.node)
-        if request.scope == "function" and request.fixturename == "fleet" and not self._detective:
+        if request.scope == "function" and request.fixturename == "fleet" and not self._leak_check:
             # How things stood before the earlier fixtures is not known, so what their teardown changes is excused.
             late = self._begin(request.node)
             request.node.addfinalizer(lambda: self._undoing.enter_context(late.excusing()))
-        with self._detective.excusing() if self._detective and request.scope != "function" else nullcontext():
+        with self._leak_check.excusing() if self._leak_check and request.scope != "function" else nullcontext():
             return (yield)
 
     @pytest.hookimpl(tryfirst=True)
@@ -117,7 +117,7 @@ class Leaks:
 
     @contextmanager
     def watch(self, item: pytest.Item, rig: "Rig") -> Iterator[None]:
-        (self._detective or self._begin(item)).watch(rig)
+        (self._leak_check or self._begin(item)).watch(rig)
         yield
 
     def _before_own_code(self, item: pytest.Item) -> None:
@@ -127,21 +127,21 @@ class Leaks:
             if _will_ask_for_a_fleet(item):
                 self._begin(item)
 
-    def _begin(self, item: pytest.Item) -> "Detective":
-        from harness.leaks.detective import Detective
-        from harness.leaks.patrol import Patrol
+    def _begin(self, item: pytest.Item) -> "LeakCheck":
+        from harness.leaks.check import LeakCheck
+        from harness.leaks.late_use import LateUseCheck
 
-        patrol = self._patrol = self._patrol or Patrol()
-        patrol.begin(self._findings, [*_module_of(item), *self._conftests], self._test_modules)
-        patrol.literals.note_constants([item.nodeid, item.name, *_parameters(item)])
-        self._detective = Detective(patrol, self._findings)
-        return self._detective
+        late_use = self._late_use = self._late_use or LateUseCheck()
+        late_use.begin(self._findings, [*_module_of(item), *self._conftests], self._test_modules)
+        late_use.literals.note_constants([item.nodeid, item.name, *_parameters(item)])
+        self._leak_check = LeakCheck(late_use, self._findings)
+        return self._leak_check
 
     def _conclude(self) -> None:
         self._undoing.close()
-        detective, self._detective = self._detective, None
-        if detective:
-            detective.conclude()
+        leak_check, self._leak_check = self._leak_check, None
+        if leak_check:
+            leak_check.conclude()
 
 
 @contextmanager

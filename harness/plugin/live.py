@@ -9,15 +9,15 @@ import pytest
 
 from harness.errors import FleetError
 from harness.fleet.fleet import Fleet
-from harness.fleet.needs_kueue import has_kueue, unread_options
-from harness.fleet.rig import Rig
-from harness.fleet.systems import describe
 from harness.kube.connection import kubeconfig
 from harness.kube.kueue import QUEUE_LABEL
+from harness.lifecycle.run import Rig
 from harness.links.records import TEST_CLIENT
-from harness.plugin.fixtures import lab_of
+from harness.plugin.fixtures import host_of
 from harness.plugin.options import SETTINGS
 from harness.plugin.resolution import resolver
+from harness.systems.spec import has_kueue, unread_options
+from harness.systems.system import describe
 from harness.verdict import Problems
 
 _CHECK_INTERVAL = 1.0
@@ -42,13 +42,13 @@ def _serve(config: pytest.Config) -> None:
     if not has_kueue(resolved.systems) and (error := unread_options(config.stash[SETTINGS], resolved.topology)):
         raise error
     print(f"Starting {', '.join(resolved.systems)}", file=sys.stderr)
-    lab = lab_of(config)
+    lab = host_of(config)
     evidence = lab.workspace.new_folder("up")
     with closing(
         Rig(lab, resolved.topology, resolved.systems, Problems(), test="mkharness up", evidence=evidence)
     ) as rig:
         Fleet(rig, resolver(config).kinds, config.stash[SETTINGS].seed)._start()
-        connections = {name: rig.switchboard.link(TEST_CLIENT, name).connection for name in rig.planes}
+        connections = {name: rig.links.link(TEST_CLIENT, name).connection for name in rig.planes}
         (path := evidence / "kubeconfig").touch(mode=0o600)
         path.write_text(kubeconfig(connections, rig.topology.namespace), "utf-8")
         print(_directions(rig, path), flush=True)

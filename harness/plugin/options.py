@@ -10,8 +10,8 @@ from typing import Any, Literal
 import pytest
 
 from harness.errors import HarnessError, InputError
-from harness.fleet.settings import Settings
-from harness.locations import bundled_root
+from harness.paths import bundled_root
+from harness.settings import Settings
 
 SETTINGS = pytest.StashKey[Settings]()
 SEED_FOR_WORKERS = "fleet_seed"
@@ -173,7 +173,7 @@ def _value(config: pytest.Config, option: Option) -> Any:
 def _kueue_in(image: str, binary: Path | None) -> Path:
     if binary:
         raise InputError("--kueue-image", "--kueue-binary is set too; give only one of them")
-    from harness.planes.images import entrypoint_of
+    from harness.downloads.images import entrypoint_of
 
     return entrypoint_of(image, "--kueue-image")
 
@@ -184,12 +184,12 @@ def _check(config: pytest.Config, settings: Settings) -> None:
     if settings.image and settings.kubernetes:
         raise InputError("--fleet-image", "the image decides the Kubernetes version; leave out --fleet-kubernetes")
     if settings.backend == "container":
-        from harness.planes.engine import Engine
+        from harness.machine.docker_engine import Engine
 
         with closing(Engine()) as engine:
             engine.require_this_machine()
     if settings.kubernetes:
-        from harness.planes.binaries import pins
+        from harness.downloads.binaries import pins
 
         pins(settings.kubernetes)
     if settings.kueue_binary or settings.manifests or settings.topology != "default":

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from harness.flakes.order import FORMAT_VERSION, REPLAY_OPTION, SINGLE_PROCESS, Order, new_record, write_order
-from harness.flakes.stored_options import harmless, joined, to_type
+from harness.bundles.stored_options import harmless, joined, to_type
+from harness.explore.order import FORMAT_VERSION, REPLAY_OPTION, SINGLE_PROCESS, Order, new_record, write_order
 from harness.plugin.notices import notify
 from harness.plugin.options import SETTINGS
 

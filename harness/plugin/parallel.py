@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.plugin import hangs, orphans, remote, shards
+from harness.plugin.ci import hangs, orphans, remote, shards
 
 
 def add_options(parser: pytest.Parser) -> None:

@@ -18,13 +18,13 @@ class Reporting:
         self._waivers: defaultdict[object, list[str]] = defaultdict(list)
 
     def pytest_report_header(self) -> str:
-        from harness.planes.binaries import kubernetes_version
+        from harness.downloads.binaries import kubernetes_version
 
         settings = self._config.stash[SETTINGS]
         system = "reference controllers (not Kueue)"
         if settings.kueue_binary or settings.topology != "default":
-            from harness.fleet.systems import describe
             from harness.plugin.resolution import resolver
+            from harness.systems.system import describe
 
             system = describe(resolver(self._config).default().systems)
         try:

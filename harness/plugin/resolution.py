@@ -7,11 +7,11 @@ from typing import Any
 import pytest
 
 from harness.errors import InputError
-from harness.fleet.invariants import check_skipped_names
-from harness.fleet.systems import System, Systems
-from harness.fleet.topology import Topology, load_topology
+from harness.lifecycle.invariants import check_skipped_names
 from harness.plugin.kinds import kinds_of
 from harness.plugin.options import SETTINGS
+from harness.systems.system import System, Systems
+from harness.topology.topology import Topology, load_topology
 
 _RESOLVER = pytest.StashKey["Resolver"]()
 

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from harness.files import write_whole
+from harness.documents import write_whole
 from harness.plugin.extensions import FLEET, RIG
 from harness.plugin.notices import notify
 from harness.plugin.options import Option, any_path, declare, given
 
 if TYPE_CHECKING:
-    from harness.fleet.rig import Rig
+    from harness.lifecycle.run import Rig
 
 _OPTIONS = (Option("--fleet-results", "FILE", "record outcomes and final objects, for mkharness compare", any_path),)
 # Longer than Kueue's batching of events, and than the reference's batching of queue counts.
@@ -46,7 +46,7 @@ class _Recorder:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-        from harness.comparison.snapshot import snapshot
+        from harness.explore.compare.snapshot import snapshot
 
         report = yield
         # xdist carries a report's extra attributes to the controller, and JUnit leaves them out.
@@ -75,7 +75,7 @@ class _Recorder:
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        from harness.comparison.results import Results
+        from harness.explore.compare.results import Results
 
         if hasattr(session.config, "workerinput"):
             return

@@ -6,7 +6,7 @@ from collections.abc import Generator
 import pytest
 
 from harness.errors import UnavailableError
-from harness.locations import bundled_root
+from harness.paths import bundled_root
 
 _CAUSE = "fleet_skip_cause"
 """An attribute of a report, so that it travels from an xdist worker."""

@@ -11,8 +11,8 @@ import pytest
 from _pytest.runner import runtestprotocol
 
 from harness.errors import InputError
+from harness.paths import claim_evidence_folder
 from harness.plugin.bundles import BUNDLE_PROPERTY, RECORDER, address_of
-from harness.plugin.evidence import claim_evidence_folder
 from harness.plugin.extensions import TRIAL, WHEN_READY
 from harness.plugin.fixtures import seed_for
 from harness.plugin.options import SETTINGS
@@ -20,7 +20,7 @@ from harness.plugin.options import SETTINGS
 if TYPE_CHECKING:
     from harness.fleet.faults import ActiveFault
     from harness.fleet.fleet import Fleet
-    from harness.fleet.rig import Rig
+    from harness.lifecycle.run import Rig
     from harness.links.faults import Fault
 
 PLAN_MARKER = "fleet_plan"
@@ -28,7 +28,7 @@ PLAN_MARKER = "fleet_plan"
 
 def pinned_faults(node: pytest.Item) -> list["Fault"]:
     """From the test's markers. A path starts at the test's own folder."""
-    from harness.flakes.formats import Plan, read_document
+    from harness.bundles.formats import Plan, read_document
 
     faults = []
     for marker in node.iter_markers(PLAN_MARKER):
@@ -40,7 +40,7 @@ def pinned_faults(node: pytest.Item) -> list["Fault"]:
 
 @contextmanager
 def perturbing(item: pytest.Item, rig: "Rig") -> Iterator[None]:
-    from harness.flakes.applying import apply_plan
+    from harness.explore.plans import apply_plan
 
     trial, pinned, recorder = item.stash.get(TRIAL, None), pinned_faults(item), item.stash.get(RECORDER, None)
     planned = list(trial.faults) if trial else []
@@ -61,18 +61,18 @@ def perturbing(item: pytest.Item, rig: "Rig") -> Iterator[None]:
 
 
 def _follow_order(rig: "Rig", bundle: Path, divergence: list[str], ending: ExitStack) -> None:
-    from harness.flakes.bundle import open_bundle
-    from harness.flakes.conductor import Conductor
-    from harness.flakes.script import script_of
+    from harness.bundles.bundle import open_bundle
+    from harness.explore.replay.enforcer import OrderEnforcer
+    from harness.explore.replay.matcher import script_of
 
     def diverged(text: str) -> None:
         divergence.append(text)
         rig.history.note("step", f"the replay diverged: {text}")
 
     script = script_of(open_bundle(bundle))
-    conductor = rig.lab.loop.call(lambda: Conductor(rig, script, diverged))
-    rig.switchboard.interceptors.append(conductor)
-    ending.callback(rig.lab.loop.call, conductor.stop)
+    enforcer = rig.lab.loop.call(lambda: OrderEnforcer(rig, script, diverged))
+    rig.links.interceptors.append(enforcer)
+    ending.callback(rig.lab.loop.call, enforcer.stop)
 
 
 class Chaos:
@@ -82,9 +82,9 @@ class Chaos:
     def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> bool | None:
         if not _has_fleet(item):
             return None
-        from harness.flakes.bundle import open_bundle
-        from harness.flakes.perturbations import Deck
-        from harness.flakes.trial import Trial
+        from harness.bundles.bundle import open_bundle
+        from harness.explore.sampler import FaultSampler
+        from harness.explore.trial import Trial
 
         evidence = claim_evidence_folder(item.config.stash[SETTINGS].artifacts, item.nodeid)
         clean = _afresh(item)
@@ -93,7 +93,9 @@ class Chaos:
         reports = runtestprotocol(clean, log=False, nextitem=nextitem)
         if all(each.passed for each in reports):
             try:
-                item.stash[TRIAL] = Trial(test=item.nodeid, faults=Deck(open_bundle(evidence), seed_for(item)).deal())
+                item.stash[TRIAL] = Trial(
+                    test=item.nodeid, faults=FaultSampler(open_bundle(evidence), seed_for(item)).sample()
+                )
             except (OSError, InputError) as error:
                 why = f"--fleet-chaos applied no fault, since the clean run was not recorded: {error}"
                 reports[-1].outcome, reports[-1].longrepr = "failed", f"{why}\nCheck --fleet-artifacts."
@@ -119,7 +121,7 @@ class Server:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
-        from harness.flakes.trial import Verdict
+        from harness.explore.trial import TrialStatus
 
         if session.testsfailed:
             raise session.Interrupted("errors during collection")
@@ -135,7 +137,7 @@ class Server:
             # With the session as the next item, the fixtures of its scope stay up.
             reports = runtestprotocol(item, log=False, nextitem=cast(pytest.Item, session))
             skipped = any(each.skipped for each in reports) and not any(each.failed for each in reports)
-            self._pipe.send(Verdict(skipped=skipped, text=_explanation(reports)))
+            self._pipe.send(TrialStatus(skipped=skipped, text=_explanation(reports)))
 
 
 def _explanation(reports: Sequence[pytest.TestReport]) -> str:

@@ -8,7 +8,7 @@ import pytest
 from _pytest._code.code import TerminalRepr
 
 if TYPE_CHECKING:
-    from harness.fleet.rig import Rig
+    from harness.lifecycle.run import Rig
 
 _STRUCTURE = ("style", "path")
 

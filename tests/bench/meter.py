@@ -8,7 +8,7 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from harness.plugin.fixtures import lab_of
+from harness.plugin.fixtures import host_of
 
 GAUGE_EVERY = 10
 
@@ -64,7 +64,7 @@ class Meter:
         return report
 
     def gauges(self):
-        planes = lab_of(self.config).pool._idle
+        planes = host_of(self.config).pool._idle
         sizes = [(plane.folder / "etcd/member/snap/db").stat().st_size / 1e6 for plane in planes]
         return {
             "planes": len(planes),

@@ -9,7 +9,7 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from tests.flakes.table import busy_cores
+from tests.explore.table import busy_cores
 from tests.inner import ROOT
 
 SUITES = ["--fleet-suites", "suites"]

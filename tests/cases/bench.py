@@ -9,8 +9,8 @@ import pytest
 
 from harness import jobs
 from harness.kube.resources import CONFIG_MAP
-from harness.planes.scheduling import batch_scheduling
-from harness.plugin.fixtures import lab_of
+from harness.machine.scheduling import batch_scheduling
+from harness.plugin.fixtures import host_of
 from harness.plugin.resolution import resolver
 from tests.bench.meter import megabytes
 from tests.objects import config_map
@@ -24,7 +24,7 @@ def seconds_of(action):
 
 def test_boot(request, record_property):
     """From the cached etcd state to three planes that serve their CRDs, with nothing running on them."""
-    lab, systems = lab_of(request.config), list(resolver(request.config).default().systems.values())
+    lab, systems = host_of(request.config), list(resolver(request.config).default().systems.values())
     planes = []
     with batch_scheduling():
         record_property("seconds", seconds_of(lambda: planes.extend(lab.acquire(systems))))

@@ -9,7 +9,7 @@ import shutil
 
 import pytest
 
-from ..inner import CASES, run_pytest
+from tests.inner import CASES, run_pytest
 
 ROUNDS = int(os.environ.get("LEAK_ROUNDS", "1"))
 CROSS_WIRED = (

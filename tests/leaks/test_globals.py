@@ -11,9 +11,9 @@ import pytest
 
 from harness import jobs
 from harness.leaks import walk
-from harness.leaks.belongings import Belongings
 from harness.leaks.findings import Finding, Findings, covers
 from harness.leaks.literals import Literals
+from harness.leaks.owned import OwnedObjects
 from harness.leaks.residue import Globals
 from harness.leaks.scope import LoadedModules, Scope
 from harness.verdict import Problems
@@ -66,8 +66,8 @@ def scope_of(*names):
     return Scope(names[-1:], loaded=loaded)
 
 
-def belongings(given=()):
-    made = Belongings()
+def owned(given=()):
+    made = OwnedObjects()
     made.traces.originals += given
     made.texts, made.uids = {"s3cret": "the token"}, {UID: "the uid"}
     made.traces.add_cluster("worker1")
@@ -86,7 +86,7 @@ def residue_of(made, action, scope=None):
         for owner, name, wrapper in watched.wrappers():
             stack.enter_context(mock.patch.object(owner, name, wrapper))
         made.act(fleet := Fleet())
-    return [finding.text for finding in watched.residue(belongings(fleet.given))]
+    return [finding.text for finding in watched.residue(owned(fleet.given))]
 
 
 @pytest.mark.parametrize(
@@ -258,7 +258,7 @@ def test_a_weak_reference_is_followed(module, hold):
     box = mine.Box()
     box.token, mine.kept = Fleet().token, eval(hold, vars(mine))(box)
 
-    (found,) = watched.residue(belongings())
+    (found,) = watched.residue(owned())
     assert found.text.endswith("<weakly>.token still holds the token")
 
 
@@ -332,7 +332,7 @@ def test_a_wider_fixture_excuses_its_own_changes_and_no_others(module):
         mine.wide.append(1)
         mine.rebound = [1]
 
-    assert [each.text for each in watched.residue(Belongings())] == ["mine.early went from 0 to 1 items"]
+    assert [each.text for each in watched.residue(OwnedObjects())] == ["mine.early went from 0 to 1 items"]
 
 
 def test_every_module_of_the_checkout_is_searched_and_an_installed_one_is_not(module):
@@ -352,7 +352,7 @@ def test_in_a_module_that_the_test_does_not_use_only_the_fleets_data_counts(modu
     plugin.kept.append(Fleet().token)
     helper.calls.append("called")
 
-    found = [each.text for each in watched.residue(belongings())]
+    found = [each.text for each in watched.residue(owned())]
     assert found == ["plugin.kept[0] still holds the token", "helper.calls went from 0 to 1 items"]
 
 
@@ -388,7 +388,7 @@ def test_any_real_package_can_be_searched(package):
     scope.include(__import__(package))
 
     assert package in scope.modules()
-    assert list(Globals(scope, Literals()).residue(belongings())) == []
+    assert list(Globals(scope, Literals()).residue(owned())) == []
 
 
 def test_only_a_pattern_that_excuses_something_is_a_waiver():

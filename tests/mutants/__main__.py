@@ -8,7 +8,7 @@ import time
 from contextlib import ExitStack, closing
 from fnmatch import fnmatchcase
 
-from harness.planes.workspace import Workspace
+from harness.machine.workspace import Workspace
 from tests.inner import ROOT
 from tests.mutants.campaign import judge_all, measure
 from tests.mutants.judging import Fate

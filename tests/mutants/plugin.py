@@ -11,10 +11,10 @@ import coverage
 import pytest
 from _pytest.runner import runtestprotocol
 
-import harness.reference
+import harness.systems.reference
 from harness.errors import InfrastructureError
 from harness.plugin.extensions import PROBLEMS
-from harness.plugin.fixtures import lab_of
+from harness.plugin.fixtures import host_of
 from harness.plugin.trials import _afresh
 from harness.verdict import Rank
 from tests.mutants.population import REFERENCE
@@ -72,7 +72,7 @@ class Server:
         if self._import_error:
             return Result(Outcome.NO_FLEET, self._import_error)
         self._measure(measured, context=item.nodeid)
-        lab = lab_of(item.config)
+        lab = host_of(item.config)
         lab.settings = replace(lab.settings, timeout=timeout)
         self._causes.clear()
         started = time.monotonic()
@@ -103,10 +103,10 @@ class Server:
 
 def _load_reference():
     """Why it cannot be imported, if so. The package keeps its namespace, so its factory uses the new classes."""
-    for name in [name for name in sys.modules if name.startswith("harness.reference.")]:
+    for name in [name for name in sys.modules if name.startswith("harness.systems.reference.")]:
         del sys.modules[name]
     try:
-        importlib.reload(harness.reference)
+        importlib.reload(harness.systems.reference)
     except Exception as error:
         return repr(error)
     return None

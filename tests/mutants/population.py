@@ -4,7 +4,7 @@ import random
 
 from tests.mutants.mutations import mutants_of
 
-REFERENCE = "harness/reference"
+REFERENCE = "harness/systems/reference"
 WHOLE_FILES = (
     "dispatch.py",
     "dispatcher.py",

@@ -6,8 +6,8 @@ import threading
 from multiprocessing.connection import Connection
 
 from harness.errors import InfrastructureError
-from harness.planes.process import wait_until
-from harness.planes.sockets import connect
+from harness.machine.ports import connect
+from harness.machine.process import wait_until
 from tests.inner import environment
 from tests.mutants.protocol import SOCKET, CannotJudge, Outcome, Result
 

@@ -7,7 +7,7 @@ import sys
 import psutil
 import pytest
 
-from harness.planes.process import wait_until
+from harness.machine.process import wait_until
 from tests.inner import ROOT, environment
 from tests.mutants.campaign import judge_all
 from tests.mutants.choosing import likeliest_first

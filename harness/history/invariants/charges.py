@@ -3,8 +3,8 @@
 from fractions import Fraction
 
 from harness.history.invariants.cohorts import Quotas
-from harness.jobs.batch_job import BatchJob
 from harness.jobs.kind import JobKind
+from harness.jobs.kinds.batch_job import BatchJob
 from harness.jobs.usage import Amounts, largest, parse_amounts, pod_set_usage, total
 from harness.kube import kueue
 from harness.kube.objects import Obj, dig

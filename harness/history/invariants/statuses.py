@@ -11,8 +11,8 @@ from harness.history.invariants.reading import is_by_controller, operators_on, s
 from harness.history.invariants.results import result_of
 from harness.history.lineage import Life, work_of
 from harness.jobs.kind import JobKind
-from harness.jobs.rayjob import RAYJOB
-from harness.jobs.rayjob_states import is_legal, state_of
+from harness.jobs.kinds.rayjob import RAYJOB
+from harness.jobs.kinds.rayjob_states import is_legal, state_of
 from harness.kube import kueue
 from harness.kube.objects import Obj, dig, labels_of
 

@@ -1,4 +1,4 @@
-"""A small controller, run as a process by tests/test_executables.py. It shares no code with the harness.
+"""A small controller, run as a process by tests/controllers/test_programs.py. It shares no code with the harness.
 
 It copies `data.in` to `data.out` in ConfigMaps, stamps new ones through a webhook, and misbehaves on request.
 """

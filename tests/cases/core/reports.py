@@ -1,4 +1,4 @@
-"""Run by tests/test_plugin.py. Some fail on purpose."""
+"""Run by tests/plugin/test_plugin.py. Some fail on purpose."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""Run by tests/test_verdict.py. Each `test_red_*` tries to get a finding past the verdict."""
+"""Run by tests/plugin/test_verdict.py. Each `test_red_*` tries to get a finding past the verdict."""
 
 import contextlib
 import itertools
@@ -118,7 +118,7 @@ def test_red_link_task_dies(fleet):
         async def before_request(self, request):
             raise RuntimeError("planted")
 
-    fleet._rig.switchboard.interceptors.append(Broken())
+    fleet._rig.links.interceptors.append(Broken())
     with contextlib.suppress(Exception):
         fleet.manager.list("ConfigMap")
     fleet.manager.wait("ConfigMap", "never")

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from harness.plugin.evidence import evidence_folder
+from harness.paths import evidence_folder
 
 pytestmark = pytest.mark.fleet("bare", workers=1)
 RACES = [sys.executable, "-c", "import time; print('WARNING: DATA RACE\\nup', flush=True); time.sleep(600)"]
@@ -16,7 +16,7 @@ def room(request, monkeypatch):
     folder = evidence_folder(artifacts, request.node.nodeid)
     (folder / "logs").mkdir(parents=True)
     (artifacts / "order").touch()
-    monkeypatch.setattr("harness.flakes.recorder.shutil.rmtree", lambda *_, **__: None)
+    monkeypatch.setattr("harness.bundles.recorder.shutil.rmtree", lambda *_, **__: None)
     names = ["history.jsonl", "objects.yaml", "logs/pytest.log", "logs/racer@manager.log"]
     for name in [*names, "bundle.partial"] if request.param == "none" else names:
         (folder / name).symlink_to("/dev/full")

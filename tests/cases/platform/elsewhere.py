@@ -1,4 +1,4 @@
-"""Run by tests/platform/test_remote.py, one on each worker. One fails on purpose."""
+"""Run by tests/plugin/ci/test_remote.py, one on each worker. One fails on purpose."""
 
 import pytest
 

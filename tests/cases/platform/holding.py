@@ -1,4 +1,4 @@
-"""Run by tests/platform, which kills it while the first test holds a fleet."""
+"""Run by tests/machine, which kills it while the first test holds a fleet."""
 
 import json
 import os
@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from harness.plugin.fixtures import lab_of
+from harness.plugin.fixtures import host_of
 
-# It leaves the process group that the warden kills.
+# It leaves the process group that the reaper kills.
 STRAY = [sys.executable, "-c", "import os, time; os.setsid(); print('up', flush=True); time.sleep(600)"]
 
 
@@ -20,7 +20,7 @@ STRAY = [sys.executable, "-c", "import os, time; os.setsid(); print('up', flush=
     reconcilers=[{"name": "stray", "command": STRAY, "clusters": "manager", "ready": {"log": "up"}}],
 )
 def test_holds_a_fleet(fleet, request):
-    said = {"pid": os.getpid(), "workspace": str(lab_of(request.config).workspace.folder)}
+    said = {"pid": os.getpid(), "workspace": str(host_of(request.config).workspace.folder)}
     Path("holding.partial").write_text(json.dumps(said))
     Path("holding.partial").rename("holding.json")
     while not Path("release").exists():

@@ -1,4 +1,4 @@
-"""Run by tests/platform/test_mishaps.py, in order. Most fail on purpose."""
+"""Run by tests/plugin/ci/test_mishaps.py, in order. Most fail on purpose."""
 
 import sys
 import threading
@@ -7,7 +7,7 @@ from contextlib import suppress
 import pytest
 
 from harness import jobs
-from harness.plugin.hangs import Hangs
+from harness.plugin.ci.hangs import Hangs
 from tests.objects import Copier, config_map
 
 pytestmark = pytest.mark.fleet(workers=1)
@@ -31,7 +31,7 @@ class NeverCloses(Copier):
 
 @pytest.fixture
 def patience(monkeypatch):
-    monkeypatch.setattr("harness.runtime.instance.STOP_TIMEOUT", 2)
+    monkeypatch.setattr("harness.controllers.python.instance.STOP_TIMEOUT", 2)
 
 
 @pytest.fixture
@@ -43,7 +43,7 @@ def short_limit(request, monkeypatch):
 
 @pytest.fixture
 def no_grace(monkeypatch):
-    monkeypatch.setattr("harness.plugin.hangs._GRACE", -1)
+    monkeypatch.setattr("harness.plugin.ci.hangs._GRACE", -1)
 
 
 def get_stuck(fleet):

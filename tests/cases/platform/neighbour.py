@@ -1,4 +1,4 @@
-"""Run by tests/platform/test_privacy.py: what a user with no credential gets from a fleet's ports and files."""
+"""Run by tests/planes/test_privacy.py: what a user with no credential gets from a fleet's ports and files."""
 
 import encodings.idna  # noqa: F401  Loaded now: the other user may be unable to read this Python's files.
 import http.client

@@ -1,10 +1,10 @@
-"""Run by tests/platform/test_binaries.py, which looks at its processes while the first test holds a fleet."""
+"""Run by tests/downloads/test_binaries.py, which looks at its processes while the first test holds a fleet."""
 
 from pathlib import Path
 
 import pytest
 
-from tests.platform.support import until
+from tests.processes import until
 
 pytestmark = pytest.mark.fleet(topology="bare", workers=1)
 

@@ -1,0 +1,51 @@
+"""Finding and reading failure bundles."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from harness.bundles.formats import Manifest, read_document
+from harness.bundles.journal import read_journal
+from harness.errors import InputError
+from harness.history.ordering import Event, in_causal_order
+from harness.paths import MANIFEST
+
+HISTORY = "history.jsonl"
+OBJECTS = "objects.yaml"
+TIMELINE = "timeline.html"
+LOGS = "logs"
+
+
+@dataclass
+class Bundle:
+    folder: Path
+    manifest: Manifest
+
+    @cached_property
+    def events(self) -> list[Event]:
+        return in_causal_order(self.recorded)
+
+    @cached_property
+    def recorded(self) -> list[Event]:
+        """As they were heard of, which for a request is when it was answered."""
+        recorded = list(read_journal(self.folder / HISTORY))
+        if len(recorded) < (self.manifest.events or 0):
+            problem = f"is cut short: it has {len(recorded)} of {self.manifest.events} events; get a whole copy"
+            raise InputError(self.folder / HISTORY, problem)
+        return recorded
+
+
+def open_bundle(folder: Path) -> Bundle:
+    return Bundle(folder, read_document(Manifest, folder / MANIFEST))
+
+
+def find_bundle(location: Path) -> Bundle:
+    """The bundle in this folder, or the only one below it, as in a downloaded artifact."""
+    if (location / MANIFEST).is_file():
+        return open_bundle(location)
+    found = sorted(each.parent for depth in range(1, 4) for each in location.glob("*/" * depth + MANIFEST))
+    if not found:
+        raise InputError(location, f"holds no {MANIFEST}; give a plan.json, or the folder that a failed test named")
+    if found[1:]:
+        raise InputError(location, "holds several bundles; give one of:\n" + "\n".join(f"  {each}" for each in found))
+    return open_bundle(found[0])

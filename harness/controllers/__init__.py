@@ -1,0 +1,1 @@
+"""Running controllers, which are Python reconcilers or programs, for one fleet."""

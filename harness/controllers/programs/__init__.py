@@ -1,0 +1,1 @@
+"""Running a controller that is a program of its own."""

@@ -1,0 +1,159 @@
+"""A controller that is a program: one new process per test."""
+
+import os
+import re
+import signal
+import threading
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import urllib3
+
+from harness.controllers.programs.output import Output
+from harness.controllers.python.controller import Controller
+from harness.errors import FleetError, InfrastructureError, InputError
+from harness.kube.objects import Obj
+from harness.lifecycle.run import Rig
+from harness.machine.process import Process, exit_report, last_lines, wait_until
+from harness.verdict import Rank
+
+# controller-runtime recovers from a panic in a reconcile, and the race detector does not end the process.
+_TROUBLE = re.compile(rb"^(?:panic: |fatal error: |.*?(?:Observed a panic|WARNING: DATA RACE)).*", re.MULTILINE)
+_TROUBLE_SHOWN = 4000
+_VARYING = re.compile(rb"[0-9a-f-]{8,}|\d+")
+# The rest may hold a CI job's credentials, or send a program's traffic or its race reports elsewhere.
+_INHERITED = ("PATH", "LD_LIBRARY_PATH", "LANG", "LC_ALL", "TZ")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Launch:
+    """How to start a program, with every template filled in."""
+
+    command: Sequence[str]
+    folder: Path
+    """Its own, which is also its home and its temporary folder."""
+    cwd: Path
+    kubeconfig: Path
+    env: Mapping[str, str] = field(default_factory=dict)
+    ready_url: str | None = None
+    ready_log: re.Pattern[str] | None = None
+    ready_timeout: float = 120
+    objects: Mapping[str, Sequence[Obj]] = field(default_factory=dict)
+    """By cluster, what must exist before the first start, such as its webhook configurations."""
+
+
+class ProgramController(Controller):
+    def __init__(self, rig: Rig, name: str, clusters: Sequence[str], plan: Launch) -> None:
+        super().__init__(rig, name, clusters)
+        self._label = f"{name}@{'+'.join(clusters)}"
+        self._plan = plan
+        self._process: Process | None = None
+        self._monitor: threading.Thread | None = None
+        self._log_start = self._scanned = 0
+        self._scanning = threading.Lock()
+        self._ready = False
+        self._output = Output(rig.evidence / "logs" / f"{self._label}.log", rig.scrubber, self._report_trouble)
+        rig.teardown.callback(self._close_output)
+
+    @property
+    def running(self) -> bool:
+        return self._process is not None
+
+    @property
+    def log(self) -> str:
+        return self._log_from(0)
+
+    def _launch(self) -> None:
+        plan = self._plan
+        self._log_start, self._ready = self._output.end_line(), False
+        inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
+        ours = {"HOME": str(plan.folder), "TMPDIR": str(plan.folder), "KUBECONFIG": str(plan.kubeconfig)}
+        # The apiserver has WatchList off, and client-go would try it once for every kind that it watches.
+        ours["KUBE_FEATURE_WatchListClient"] = "false"
+        environment = {**inherited, **ours, **plan.env}
+        try:
+            child = self._rig.lab.workspace.start(
+                self._label, plan.command, output=self._output.descriptor, environment=environment, cwd=plan.cwd
+            )
+        except InfrastructureError as error:
+            remedy = f"{error}; give an executable file, on the PATH or relative to {plan.cwd}"
+            raise InputError(f"the reconciler {self.name}", remedy, field="command[0]") from None
+        self._process = process = Process(self._label, child, lambda: last_lines(self._rig.scrubber.text(self.log)))
+        self._monitor = threading.Thread(
+            target=self._watch, args=[process], name=f"mkharness {self._label}", daemon=True
+        )
+        self._monitor.start()
+
+    def _wait_ready(self) -> None:
+        process = self._process
+        if process is None:
+            return
+        try:
+            wait_until(self._is_ready, f"{self._label} to be ready", [process], timeout=self._plan.ready_timeout)
+        except InfrastructureError as error:
+            self._halt()
+            self._rig.problems.report(Rank.CONTROLLER, text := f"{error}\n{self._output.whereabouts}")
+            raise FleetError(text) from None
+        self._ready = True
+
+    def _halt(self) -> None:
+        process, self._process = self._process, None
+        if process and self._monitor:
+            had_exited = process.exit_code() is not None
+            process.kill()
+            self._monitor.join()
+            self._drop_connections()
+            self._output.end_line()
+            self._report_trouble()
+            if self._ready and (had_exited or process.wait() != -signal.SIGKILL):
+                self._report_exit(process)
+
+    def _close_output(self) -> None:
+        # A Secret that was sent as protobuf is known only from etcd, and the program may have logged it.
+        with suppress(InfrastructureError):  # It has been reported.
+            self._rig.catch_up()
+        self._output.close()
+
+    def _scan_log(self) -> None:
+        """Fail the test if the program has exited, panicked or raced."""
+        self._report_trouble()
+        if self._ready and (process := self._process):
+            self._report_exit(process)
+
+    def _report_trouble(self) -> None:
+        """Each by itself, so that a test that expects one does not excuse the next."""
+        with self._scanning:
+            start, output = self._scanned, self._output.since(self._scanned)
+            self._scanned += output.rfind(b"\n") + 1
+            found = list(_TROUBLE.finditer(output))
+            for trouble, end in zip(found, [*(each.start() for each in found[1:]), None], strict=False):
+                excerpt = self._rig.scrubber.text(output[trouble.start() : end].decode(errors="replace"))
+                text = f"{self._label} reported trouble:\n{excerpt[:_TROUBLE_SHOWN]}\n{self._output.whereabouts}"
+                # A reconcile that panics is retried, and panics again. A race is reported once.
+                which = start + trouble.start() if b"DATA RACE" in trouble[0] else _VARYING.sub(b"", trouble[0])
+                self._rig.problems.report(Rank.CONTROLLER, text, key=f"trouble in {self._label}: {which!r}")
+
+    def _report_exit(self, process: Process) -> None:
+        if death := exit_report(process):
+            text = f"{death}\n{self._output.whereabouts}"
+            self._rig.problems.report(Rank.CONTROLLER, text, key=f"the exit of {self._label}, {process.pid}")
+
+    def _is_ready(self) -> bool:
+        plan = self._plan
+        if plan.ready_log and not plan.ready_log.search(self._log_from(self._log_start)):
+            return False
+        try:
+            with urllib3.PoolManager(retries=False, timeout=5) as pool:
+                return not plan.ready_url or pool.request("GET", plan.ready_url).status == 200
+        except urllib3.exceptions.HTTPError:
+            return False
+
+    def _watch(self, process: Process) -> None:
+        process.wait()
+        if self._process is process and self._ready:
+            self._report_exit(process)
+
+    def _log_from(self, offset: int) -> str:
+        return self._output.since(offset).decode(errors="replace")

@@ -1,0 +1,1 @@
+"""Running a Python reconciler: its client, cache, work queue and webhooks."""

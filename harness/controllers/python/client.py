@@ -1,0 +1,79 @@
+"""The client that a reconciler is handed."""
+
+import builtins
+import threading
+from dataclasses import replace
+
+from harness.controllers.python.cache import Cache
+from harness.controllers.python.context import ControllerContext
+from harness.kube.api import Api
+from harness.kube.connection import Connection
+from harness.kube.errors import ClientClosedError
+from harness.kube.objects import Obj
+from harness.kube.resources import Resource
+from harness.kube.spelling import as_text, unknown
+
+
+class Client(Api):
+    """One instance's access to one cluster, named by `cluster`."""
+
+    def __init__(self, cluster: str, connection: Connection, context: ControllerContext) -> None:
+        super().__init__(
+            connection,
+            catalog=context.catalog(cluster),
+            namespace=context.namespace,
+            guard=lambda method, url: context.before_request(self, cluster, method, url),
+            strict=not context.built_in,
+        )
+        self.cluster = cluster
+        self.cache = Cache(self, cluster, context)
+        self._context = context
+        self._lock = threading.RLock()
+        self._peers: dict[str, Client] = {}
+        self._children: list[Client] = []
+
+    @property
+    def peer_names(self) -> builtins.list[str]:
+        """The fleet's other clusters."""
+        return [name for name in self._context.cluster_names if name != self.cluster]
+
+    def peer(self, cluster: str) -> "Client":
+        """This instance's client for another of the fleet's clusters, on a link of its own."""
+        if (cluster := as_text(cluster, "cluster")) not in self.peer_names:
+            raise unknown("peer", cluster, self.peer_names)
+        with self._lock:
+            if cluster not in self._peers:
+                self._peers[cluster] = self._adopt(cluster, self._context.reach(cluster))
+            return self._peers[cluster]
+
+    def connect(self, kubeconfig: str | bytes) -> "Client":
+        """A client for a kubeconfig with an inline token, such as one from a Secret. It ends with this one."""
+        connection = Connection.from_kubeconfig(kubeconfig)
+        if connection.ca_pem == self._connection.ca_pem:
+            connection = replace(connection, tls=self._connection.tls)
+        return self._adopt(self._context.cluster_at(connection.server) or connection.server, connection)
+
+    def close(self) -> None:
+        with self._lock:
+            self.cache.stop()
+            super().close()
+            for child in self._children:
+                child.close()
+
+    def threads(self) -> builtins.list[threading.Thread]:
+        """The watching threads of this client and of those made from it."""
+        return [*self.cache.threads, *(thread for child in self._children for thread in child.threads())]
+
+    def __repr__(self) -> str:
+        return f"<Client of {self._context.name} for {self.cluster}>"
+
+    def _adopt(self, cluster: str, connection: Connection) -> "Client":
+        with self._lock:
+            if self._closed:
+                raise ClientClosedError(f"{self!r} has been closed")
+            self._children.append(Client(cluster, connection, self._context))
+            return self._children[-1]
+
+    def _written(self, resource: Resource, obj: Obj) -> Obj:
+        self.cache.remember(resource, obj)
+        return obj

@@ -1,0 +1,1 @@
+"""Fetching, verifying and caching the programs that a fleet runs."""

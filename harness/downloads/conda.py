@@ -1,0 +1,94 @@
+"""Fetching one pinned conda-forge package into the user's cache."""
+
+import asyncio
+import os
+import re
+import shutil
+import sys
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.downloads.cache import is_intact, seal
+from harness.errors import InfrastructureError
+from harness.machine.capacity import free_megabytes
+from harness.paths import CACHE_VARIABLE, cache_folder, writing_to_cache
+
+CHANNEL_VARIABLE = "MKHARNESS_CHANNEL"
+# Part of every folder's name: raise it when what a folder holds changes.
+_FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Pin:
+    platform: str
+    package: str
+    version: str
+    sha256: str
+
+    @property
+    def folder(self) -> Path:
+        return cache_folder("binaries") / f"{_FORMAT}-{self.package}-{self.version}-{self.sha256[:12]}"
+
+
+def fetch(pin: Pin, programs: Sequence[str]) -> Path:
+    """The folder that holds `programs`, downloading them unless they are there already."""
+    if is_intact(pin.folder):
+        return pin.folder
+    from filelock import FileLock
+
+    with writing_to_cache(pin.folder.parent), FileLock(f"{pin.folder}.lock"):
+        if not is_intact(pin.folder):
+            _download(pin, programs)
+    return pin.folder
+
+
+def _download(pin: Pin, programs: Sequence[str]) -> None:
+    # The lock makes this name ours, so whatever is there was left by a download that was killed.
+    scratch = Path(f"{pin.folder}.partial")
+    shutil.rmtree(scratch, ignore_errors=True)
+    ready = scratch / "ready"
+    ready.mkdir(parents=True)
+    why = "the cached copy is damaged" if pin.folder.exists() else "first use only"
+    channel = os.environ.get(CHANNEL_VARIABLE) or "conda-forge"
+    print(f"Fetching {pin.package} {pin.version} from {_without_login(channel)} ({why})", file=sys.stderr)
+    try:
+        # In a thread, because the caller's own may already be running an event loop.
+        with ThreadPoolExecutor(1) as thread:
+            thread.submit(asyncio.run, _install(pin, channel, scratch)).result()
+        for name in programs:
+            (scratch / "prefix" / "bin" / name).rename(ready / name)
+        seal(ready, programs)
+        shutil.rmtree(pin.folder, ignore_errors=True)
+        ready.rename(pin.folder)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+async def _install(pin: Pin, channel: str, scratch: Path) -> None:
+    import rattler
+
+    try:
+        gateway = rattler.Gateway(cache_dir=scratch / "index")
+        found = await gateway.query(
+            [channel], [rattler.Subdir(pin.platform)], [f"{pin.package} =={pin.version}"], recursive=False
+        )
+        records = [each for each in found[0] if each.sha256 and each.sha256.hex() == pin.sha256]
+        if not records:
+            raise LookupError(f"no build has the pinned hash {pin.sha256}")
+        # `install` checks the download against the record's hash, and draws the progress bar.
+        await rattler.install(
+            records[:1], scratch / "prefix", cache_dir=scratch / "packages", execute_link_scripts=False
+        )
+    except Exception as error:  # rattler's errors share no base class.
+        raise InfrastructureError(
+            _without_login(f"cannot fetch {pin.package} {pin.version} from {channel}: {error}\n")
+            + f"Check the network, and the room in {scratch.parent} ({free_megabytes(scratch)} MB are free; "
+            f"{CACHE_VARIABLE} moves it), or set {CHANNEL_VARIABLE} to a mirror of conda-forge, "
+            "or KUBEBUILDER_ASSETS to a folder that holds etcd and kube-apiserver."
+        ) from None
+
+
+def _without_login(text: str) -> str:
+    return re.sub(r"(?<=://)[^/\s]*@", "", text)

@@ -1,0 +1,1 @@
+"""What runs the jobs once they have been admitted."""

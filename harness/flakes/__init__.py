@@ -1,1 +1,0 @@
-"""Finding, shrinking and replaying failures that come and go."""

@@ -1,0 +1,155 @@
+"""Waiting on state. A wait is woken by each change on any cluster."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TypeVar
+
+import tenacity
+
+from harness.errors import HarnessError, WaitTimeoutError, WrongTypeError
+from harness.history.activity import Activity
+from harness.history.checks.check import Check, NotYet
+from harness.history.checks.sources import Sources
+from harness.history.history import History
+from harness.links.injector import Stopwatch
+
+_T = TypeVar("_T")
+
+# For checks on things that the history does not hear of, such as a controller's memory.
+_POLL = 0.1
+# For how long a fleet that never falls quiet, as with a controller that keeps retrying, is followed.
+_LONGEST_CHATTER = 5.0
+
+
+class Waiter:
+    def __init__(
+        self,
+        history: History,
+        activity: Activity,
+        stalled: Stopwatch,
+        sources: Sources,
+        *,
+        timeout: float,
+        raise_findings: Callable[[], None],
+        catch_up: Callable[[], None],
+        last_seen: Callable[[], str],
+    ) -> None:
+        self._history = history
+        self._activity = activity
+        self._stalled = stalled
+        self._sources = sources
+        self._timeout = timeout
+        self._raise_findings = raise_findings
+        self._catch_up = catch_up
+        self._last_seen = last_seen
+
+    def eventually(self, check: Callable[[], _T], what: str | None = None, timeout: float | None = None) -> _T:
+        __tracebackhide__ = True
+        checked = Check(check, self._sources)
+        return self.passing(checked.passing, what or checked, timeout)
+
+    def passing(self, attempt: Callable[[], _T], what: object, timeout: float | None) -> _T:
+        """The first result of `attempt` that comes in place of `NotYet`."""
+        __tracebackhide__ = True
+        timeout = self._timeout if timeout is None else _seconds(timeout, "timeout", or_zero=True)
+        try:
+            return self._retrying(
+                attempt, tenacity.retry_if_exception_type(NotYet), lambda passed: passed >= timeout, timeout
+            )
+        except NotYet as last:
+            headline = f"timed out after {timeout:g} s waiting for {what}"
+            raise WaitTimeoutError(f"{headline}\n{last}\n{self._last_seen()}") from None
+
+    def consistently(self, check: Callable[[], object], what: str | None, seconds: float, *, outlasts: bool) -> None:
+        """If it `outlasts` the controllers, it goes on until they have been idle for `seconds` too."""
+        __tracebackhide__ = True
+        checked, seconds = Check(check, self._sources), _seconds(seconds, "seconds", or_zero=False)
+
+        def is_over(passed: float) -> bool:
+            return passed >= seconds and (not outlasts or self._has_settled(passed, seconds))
+
+        try:
+            self._retrying(checked.passing, tenacity.retry_if_result(lambda _: True), is_over, seconds)
+        except tenacity.RetryError:
+            return
+        except NotYet as last:
+            headline = f"expected this to hold for {seconds:g} s: {what or checked}"
+            raise AssertionError(f"{headline}\n{last}\n{self._last_seen()}") from None
+
+    def until(self, is_so: Callable[[], bool], timeout: float | None = None) -> None:
+        """For reaching a verdict, so a finding does not end it."""
+        timeout = self._timeout if timeout is None else _seconds(timeout, "timeout", or_zero=True)
+        try:
+            retry = tenacity.retry_if_result(lambda result: not result)
+            self._retrying(is_so, retry, lambda passed: passed >= timeout, timeout, heeds_findings=False)
+        except tenacity.RetryError:
+            raise WaitTimeoutError(f"timed out after {timeout:g} s") from None
+
+    def let_finish(self, quiet: float, longest: float) -> None:
+        """Give the controllers time to act on the last changes, so that what they do wrong then is found."""
+        with suppress(WaitTimeoutError):
+            self.until(
+                lambda: self._activity.has_been_quiet(quiet) and not self._activity.is_at_work(within=0), longest
+            )
+
+    def _has_settled(self, passed: float, quiet: float) -> bool:
+        """Past the time for chatter, only a reconcile that has been silent all along is still waited for."""
+        left, is_quiet = _LONGEST_CHATTER - passed, self._activity.has_been_quiet(quiet)
+        if left > 0:
+            return is_quiet and not self._activity.is_at_work(within=left)
+        return not is_quiet or passed >= self._timeout or not self._activity.is_at_work(within=0)
+
+    def _retrying(
+        self,
+        look: Callable[[], _T],
+        retry: tenacity.retry_base,
+        is_over: Callable[[float], bool],
+        seconds: float,
+        *,
+        heeds_findings: bool = True,
+    ) -> _T:
+        """`is_over` is given the time that has passed, and is first expected to say so after `seconds`."""
+        __tracebackhide__ = True
+        self._catch_up()
+        began, seen, is_last = self._clock(), 0, False
+
+        def attempt() -> _T:
+            __tracebackhide__ = True
+            nonlocal seen, is_last
+            # Asked before the look, so that the last look sees all that happened in the time.
+            seen, is_last = self._history.news_count, is_over(self._clock() - began)
+            if heeds_findings:
+                self._raise_findings()
+            return look()
+
+        def pause(_: object) -> float:
+            left = began + seconds - self._clock()
+            return min(_POLL, left) if left > 0 else 0.0 if is_over(seconds - left) else _POLL / 4
+
+        retrying = tenacity.Retrying(
+            retry=retry,
+            stop=lambda _: is_last,
+            wait=pause,
+            sleep=lambda longest: self._history.wait_for_news(seen, longest),
+            reraise=True,
+        )
+        # A report shows the check's own frames, and none of tenacity's.
+        try:
+            return retrying(attempt)
+        except HarnessError as error:
+            raise error.with_traceback(None) from None
+        except Exception as error:
+            frames = error.__traceback__
+            while frames and frames.tb_frame.f_code is not attempt.__code__:
+                frames = frames.tb_next
+            raise error.with_traceback(frames) from error.__cause__
+
+    def _clock(self) -> float:
+        return time.monotonic() - self._stalled.seconds
+
+
+def _seconds(value: float, name: str, *, or_zero: bool) -> float:
+    if isinstance(value, bool) or not isinstance(value, int | float) or not (value > 0 or (or_zero and value == 0)):
+        raise WrongTypeError(name, f"{value!r} is no length of time to look for; give a number of seconds above 0")
+    return value

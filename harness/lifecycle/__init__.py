@@ -1,0 +1,1 @@
+"""Opening, judging and closing fleets."""

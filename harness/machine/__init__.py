@@ -1,0 +1,1 @@
+"""What the harness needs of this machine: processes, ports, folders, Docker, and room for them."""

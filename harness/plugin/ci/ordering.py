@@ -1,0 +1,30 @@
+"""In what order, and on how many workers, the tests run."""
+
+import os
+import random
+from typing import Any
+
+import pytest
+
+from harness.plugin.options import SEED_FOR_WORKERS, SETTINGS
+
+
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    if config.getoption("fleet_shuffle"):
+        random.Random(config.stash[SETTINGS].seed).shuffle(items)
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_configure_node(node: Any) -> None:
+    node.workerinput[SEED_FOR_WORKERS] = node.config.stash[SETTINGS].seed
+
+
+def workers_that_fit(config: pytest.Config) -> int | None:
+    """xdist's own `-n auto` ignores memory, and each worker keeps three control planes."""
+    from harness.machine.capacity import capacity
+
+    if os.environ.get("PYTEST_XDIST_AUTO_NUM_WORKERS"):
+        return None
+    return capacity().workers(
+        upstream_crds=bool(config.getoption("fleet_manifests") or config.getini("fleet_manifests"))
+    )

@@ -1,1 +1,0 @@
-"""Running controllers: Python reconcilers, their queues and webhooks, and executables."""

@@ -1,0 +1,1 @@
+"""What is under test. Nothing outside this package asks which system that is."""

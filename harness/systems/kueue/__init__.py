@@ -1,0 +1,1 @@
+"""A real Kueue, from its binary and its manifests."""

@@ -1,0 +1,63 @@
+"""The queues and MultiKueue objects that every fleet starts with."""
+
+from collections.abc import Iterator
+
+from harness.jobs.pods import resource_amounts
+from harness.kube import kueue
+from harness.kube.connection import kubeconfig
+from harness.kube.objects import Obj
+from harness.kube.resources import SECRET, Resource
+from harness.lifecycle.run import Rig
+from harness.topology.topology import SYSTEM_NAME, ClusterSpec
+
+FLAVOR = "default-flavor"
+CLUSTER_QUEUE_NAME = "cluster-queue"
+CHECK_NAME = "multikueue"
+CONFIG_NAME = "workers"
+
+# Their controller's first act would be to add its finalizer, at the cost of a write each.
+_KEPT_WHILE_IN_USE = (kueue.RESOURCE_FLAVOR, kueue.CLUSTER_QUEUE, kueue.ADMISSION_CHECK)
+_WORKER_QUOTA = (("cpu", "1000"), ("memory", "4Ti"), ("gpu", "64"), ("ephemeral-storage", "16Ti"))
+_MANAGER_QUOTA = (("cpu", "20000"), ("memory", "80Ti"), ("gpu", "1280"), ("ephemeral-storage", "320Ti"))
+
+
+def wiring(rig: Rig, cluster: ClusterSpec) -> Iterator[Obj]:
+    """Each object comes after those that it refers to, so that its controller has to look at it only once."""
+    is_manager = cluster is rig.topology.manager
+    quota = resource_amounts(dict(_MANAGER_QUOTA if is_manager else _WORKER_QUOTA)) | resource_amounts(cluster.quota)
+    resources = [{"name": name, "nominalQuota": amount} for name, amount in quota.items()]
+    queue: Obj = {
+        "namespaceSelector": {},
+        "preemption": {"withinClusterQueue": "LowerPriority"},
+        "resourceGroups": [{"coveredResources": list(quota), "flavors": [{"name": FLAVOR, "resources": resources}]}],
+    }
+    if is_manager:
+        yield from _multikueue(rig)
+        queue["admissionChecksStrategy"] = {"admissionChecks": [{"name": CHECK_NAME}]}
+    yield _object(kueue.RESOURCE_FLAVOR, FLAVOR, spec={})
+    yield _object(kueue.CLUSTER_QUEUE, CLUSTER_QUEUE_NAME, spec=queue)
+    yield _object(kueue.LOCAL_QUEUE, rig.topology.queue, spec={"clusterQueue": CLUSTER_QUEUE_NAME})
+
+
+def _multikueue(rig: Rig) -> Iterator[Obj]:
+    workers = [each.name for each in rig.topology.workers]
+    for name in workers:
+        link = rig.links.link(f"{SYSTEM_NAME}@{rig.topology.manager.name}", name)
+        secret = _object(SECRET, name, stringData={"kubeconfig": kubeconfig({name: link.connection})})
+        secret["metadata"]["namespace"] = kueue.SYSTEM_NAMESPACE
+        yield secret
+    for name in workers:
+        source = {"kubeConfig": {"locationType": "Secret", "location": name}}
+        yield _object(kueue.MULTIKUEUE_CLUSTER, name, spec={"clusterSource": source})
+    yield _object(kueue.MULTIKUEUE_CONFIG, CONFIG_NAME, spec={"clusters": workers})
+    parameters = {"apiGroup": kueue.GROUP, "kind": kueue.MULTIKUEUE_CONFIG.kind, "name": CONFIG_NAME}
+    yield _object(
+        kueue.ADMISSION_CHECK, CHECK_NAME, spec={"controllerName": kueue.MULTIKUEUE, "parameters": parameters}
+    )
+
+
+def _object(resource: Resource, name: str, **fields: Obj) -> Obj:
+    metadata: Obj = {"name": name}
+    if resource in _KEPT_WHILE_IN_USE:
+        metadata["finalizers"] = [kueue.IN_USE_FINALIZER]
+    return {"apiVersion": resource.api_version, "kind": resource.kind, "metadata": metadata, **fields}
