@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from harness import jobs
+    from harness.api import open_fleet
+    from harness.controllers.controller import Controller
     from harness.controllers.python.client import Client
-    from harness.controllers.python.controller import Controller
     from harness.controllers.python.reconciler import Admission, Denied, Reconciler, Trigger, Watch, Webhook, owner_key
     from harness.errors import FleetError, HarnessError, InfrastructureError, InputError, WaitTimeoutError
     from harness.fleet.cluster import Cluster
@@ -26,9 +27,10 @@ if TYPE_CHECKING:
     from harness.links.faults import Fault, State
 
 _EXPORTS = (
+    ("api", ("open_fleet",)),
     ("errors", ("FleetError", "HarnessError", "InfrastructureError", "InputError", "WaitTimeoutError")),
     ("fleet.cluster", ("Cluster",)),
-    ("controllers.python.controller", ("Controller",)),
+    ("controllers.controller", ("Controller",)),
     ("fleet.faults", ("ActiveFault",)),
     ("fleet.fleet", ("Fleet",)),
     ("fleet.job", ("Job",)),
@@ -81,6 +83,7 @@ __all__ = [
     "dig",
     "is_true",
     "jobs",
+    "open_fleet",
     "owner_key",
     "parse_quantity",
     "set_condition",

@@ -3,8 +3,9 @@
 import hashlib
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 import platformdirs
@@ -43,6 +44,20 @@ def writing_to_cache(path: Path) -> Iterator[None]:
             f"cannot write to the cache at {path}: {error.strerror or error}. "
             f"Free some room, or set {CACHE_VARIABLE} to a folder that you can write to."
         ) from None
+
+
+def shortened(path: Path, here: Path) -> str:
+    return str(path.relative_to(here) if path.is_relative_to(here) else path)
+
+
+def remover_of(artifacts: Path) -> Callable[[], None]:
+    """What to call when a run ends: it removes the folder if the run made it and left it empty."""
+    return (lambda: None) if artifacts.exists() else partial(_remove_if_empty, artifacts)
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with suppress(OSError):
+        folder.rmdir()
 
 
 def evidence_folder(artifacts: Path, test: str) -> Path:

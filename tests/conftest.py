@@ -1,15 +1,13 @@
 import signal
 import subprocess
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
-from harness import Fleet
-from harness.lifecycle.run import Rig
+from harness.lifecycle.opening import run_fleet
 from harness.plugin.fixtures import host_of
-from harness.plugin.resolution import resolver
+from harness.plugin.options import resolver_of
 from harness.verdict import Problems
 from tests.inner import environment
 from tests.processes import Started
@@ -23,18 +21,14 @@ settings.load_profile("seeded")
 @pytest.fixture
 def fleets(request, tmp_path):
     """Makes fleets one after another, as successive tests get them. A verdict is given only by `judge`."""
-    lab, resolving = host_of(request.config), resolver(request.config)
+    host, resolver = host_of(request.config), resolver_of(request.config)
 
     @contextmanager
     def make(**overrides):
-        resolved = resolving._resolve(overrides, [Path(__file__).parent], "the test")
-        rig = Rig(lab, resolved.topology, resolved.systems, Problems(), test=request.node.nodeid, evidence=tmp_path)
-        try:
-            fleet = Fleet(rig, resolving.kinds, 0)
-            fleet._start()
-            yield fleet
-        finally:
-            rig.close()
+        spec = resolver.resolve(resolver.topology(overrides, "the test"))
+        name = request.node.nodeid
+        with run_fleet(host, spec, name=name, seed=0, problems=Problems(), evidence=lambda: tmp_path) as run:
+            yield run.fleet
 
     return make
 

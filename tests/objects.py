@@ -28,8 +28,13 @@ def wait_copied(cluster, name, value):
     return cluster.wait("ConfigMap", name, lambda obj: dig(obj, "data.out") == value)
 
 
+def run_of(fleet):
+    """The working parts behind a fleet, which no user's test is given."""
+    return fleet._expecting.__self__
+
+
 def judge(fleet):
     """Raise what would fail the test whose body had just passed with this fleet."""
-    fleet._conclude("passed", settle=True)
-    if error := decide(fleet._rig.problems.standing()):
+    run_of(fleet).judge("passed", settle=True)
+    if error := decide(run_of(fleet).problems.standing()):
         raise error

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from harness.bundles.formats import Manifest, read_document
+from harness.bundles.formats import Manifest, read_plan_or_manifest
 from harness.bundles.journal import read_journal
 from harness.errors import InputError
 from harness.history.ordering import Event, in_causal_order
@@ -36,7 +36,7 @@ class Bundle:
 
 
 def open_bundle(folder: Path) -> Bundle:
-    return Bundle(folder, read_document(Manifest, folder / MANIFEST))
+    return Bundle(folder, read_plan_or_manifest(Manifest, folder / MANIFEST))
 
 
 def find_bundle(location: Path) -> Bundle:

@@ -6,12 +6,9 @@ from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from harness.documents import validated, write_whole
-from harness.errors import InputError
-from harness.kube.manifests import read_bytes
+from harness.documents import FORMAT_VERSION, read_document, validated, write_whole
 from harness.links.faults import Fault
 
-FORMAT_VERSION = 1
 PLAN_FORMAT = "multikueue-harness/plan"
 BUNDLE_FORMAT = "multikueue-harness/bundle"
 
@@ -79,22 +76,15 @@ class Manifest(Origin):
 _D = TypeVar("_D", Plan, Manifest)
 
 
-def read_document(model: type[_D], path: Path) -> _D:
+def read_plan_or_manifest(model: type[_D], path: Path) -> _D:
     expected = model.model_fields["format"].default
-    what = expected.rpartition("/")[2]
-    try:
-        data = json.loads(read_bytes(path))
-    except (ValueError, RecursionError) as error:
-        reason = "it is nested too deeply" if isinstance(error, RecursionError) else error
-        raise InputError(path, f"is cut short, or is not a {what} ({reason}); get a whole copy") from None
-    # A plan may be written by hand, with nothing but its faults.
-    by_hand = isinstance(data, dict) and model is Plan and "faults" in data
-    if not isinstance(data, dict) or data.get("format", expected if by_hand else None) != expected:
-        raise InputError(path, f"is not a {what} of multikueue-harness; give a plan.json, or a bundle's folder")
-    if (version := data.get("version", FORMAT_VERSION)) != FORMAT_VERSION:
-        problem = f"this release reads format {FORMAT_VERSION}, not {version!r:.20}; upgrade multikueue-harness"
-        raise InputError(path, problem, field="version")
-    return validated(model, data, path, path.parent)
+
+    def is_ours(data: dict[str, Any]) -> bool:
+        # A plan may be written by hand, with nothing but its faults.
+        return bool(data.get("format", expected if expected == PLAN_FORMAT and "faults" in data else None) == expected)
+
+    what, remedy = f"a {expected.rpartition('/')[2]}", "give a whole plan.json, or a bundle's folder"
+    return validated(model, read_document(path, what, remedy, is_ours=is_ours), path)
 
 
 def document_text(document: Plan | Manifest) -> str:

@@ -58,12 +58,12 @@ def read_journal(path: Path) -> Iterator[Event]:
         raise InputError(path, "is missing; copy the bundle's whole folder")
     if path.stat().st_size > MOST_BYTES:
         raise InputError(path, f"is larger than the limit of {MOST_BYTES // 2**30} GiB; record a shorter test")
-    with path.open("rb") as file:
+    with path.open(encoding="utf-8-sig", errors="surrogateescape", newline="\n") as file:
         for number, line in enumerate(file, start=1):
-            if not line.endswith(b"\n") or line.isspace():
+            if not line.endswith("\n") or line.isspace():
                 continue
             try:
-                data = orjson.loads(line.removeprefix(b"\xef\xbb\xbf"))
+                data = orjson.loads(line)
                 event = _whole(adapters[data.pop("event")].validate_python(data))
             except (ValueError, LookupError, TypeError, AttributeError):
                 raise InputError(path, "is damaged; get a whole copy of the bundle", field=f"line {number}") from None

@@ -1,84 +1,118 @@
-"""Writing a test's bundle as the test goes."""
+"""Writing a fleet's bundle as its test goes."""
 
 import shutil
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
-import yaml
-
-from harness.bundles.bundle import HISTORY, LOGS, OBJECTS, Bundle, open_bundle
+from harness.bundles.bundle import HISTORY, LOGS, Bundle, open_bundle
 from harness.bundles.failure import ENDED_ABRUPTLY, failure_of
-from harness.bundles.formats import Failure, Manifest, write_document
+from harness.bundles.formats import Failure, write_document
 from harness.bundles.journal import Journal
-from harness.bundles.timeline import describe_fault, write_timeline
-from harness.history.changes import Change
+from harness.bundles.provenance import manifest_of
+from harness.bundles.timeline import describe_fault, present
+from harness.errors import HarnessError
 from harness.history.kept_file import KeptFile
-from harness.lifecycle.run import Rig
+from harness.history.ordering import Event
+from harness.lifecycle.observer import Observer
+from harness.lifecycle.run import FleetRun
+from harness.links.records import Note
 from harness.paths import MANIFEST
 
+DIVERGED = "the replay diverged: "
 
-class Recorder:
-    """Each method takes note first and writes last, so that after an `OSError` a later write can make up for it."""
 
-    def __init__(self, rig: Rig, manifest: Manifest) -> None:
-        self.folder = rig.evidence
-        self.manifest = manifest
-        self._rig = rig
+class Recorder(Observer):
+    """Call `finish` last of all, since a test may still fail after its fleet has closed.
+
+    Each method takes note first and writes last, so that after an `OSError` a later write can make up for it.
+    """
+
+    def __init__(self, warn: Callable[[str], object], here: Path, **origin: Any) -> None:
+        """`warn` is told why there is no bundle. `origin` are fields of the manifest."""
+        self._warn = warn
+        self._here = here
+        self._origin = origin
         self._saving = threading.RLock()
+        self._journal: Journal | None = None
         self._report: KeptFile | None = None
-        shutil.rmtree(self.folder / LOGS, ignore_errors=True)
-        try:
-            self._save()
-        except OSError:
-            self._give_up_folder()
-            raise
-        self._journal = Journal(self.folder / HISTORY, rig.history.started, rig.scrubber)
-        rig.history.subscribe(self._journal.write)
-        rig.scrubber.listeners.append(self._reconsider)
 
-    def begin(self) -> None:
-        self.manifest.began = self._now()
-        self._save()
+    @property
+    def bundle(self) -> Bundle | None:
+        """As it stands. None if the fleet never opened, or its folder could not be written."""
+        return Bundle(self._run.evidence, self._manifest) if self._journal else None
+
+    def observe(self, run: FleetRun) -> AbstractContextManager[object]:
+        self._run, self._manifest = run, manifest_of(run, self._here, **self._origin)
+        shutil.rmtree(run.evidence / LOGS, ignore_errors=True)
+        with never_fatal(self._warn):
+            self._save()
+            self._journal = Journal(run.evidence / HISTORY, run.history.started, run.scrubber)
+            run.history.subscribe(self._journal.write)
+            run.history.subscribe(self._note_divergence)
+            run.scrubber.listeners.append(self._reconsider)
+        if not self._journal:
+            self._give_up_folder()
+        return super().observe(run)
+
+    def ready(self, run: FleetRun) -> None:
+        if self._journal:
+            self._manifest.began = self._now()
+            with never_fatal(self._warn):
+                self._save()
 
     def end(self) -> None:
-        self.manifest.ended = self.manifest.ended or self._now()
+        """The test's body has ended."""
+        if self._journal:
+            self._manifest.ended = self._manifest.ended or self._now()
 
-    def fail(self, error: BaseException, test_file: Path, report: str) -> None:
-        """Only a test's first failure counts. pytest's `report` has what the test and Python controllers printed."""
-        scrubber = self._rig.scrubber
-        self._report = self._report or KeptFile(self.folder / LOGS / "pytest.log", scrubber)
-        self._report.append(lambda: f"{scrubber.text(report)}\n".encode(errors="replace"))
-        if not self.manifest.failure:
-            self.manifest.ended = self._now()
-            self.manifest.failure = failure_of(error, test_file, scrubber.text)
-            self._save()
+    def fail(self, error: BaseException, test_file: Path, report: str = "") -> Bundle | None:
+        """Only a test's first failure counts, and gives the bundle. pytest's `report` has what the test printed."""
+        if not self._journal:
+            return None
+        scrubber = self._run.scrubber
+        if report:
+            self._report = self._report or KeptFile(self._run.evidence / LOGS / "pytest.log", scrubber)
+            self._report.append(lambda: f"{scrubber.text(report)}\n".encode(errors="replace"))
+        if not self._manifest.failure:
+            self._manifest.ended, self._manifest.failure = self._now(), failure_of(error, test_file, scrubber.text)
+            with never_fatal(self._warn):
+                self._save()
+                return self.bundle
+        return None
 
-    def finish(self) -> Bundle:
-        files = [self._journal.file, *filter(None, [self._report])]
-        for file in files:
+    def finish(self, *, keep_passed: bool = False) -> None:
+        """Of a test that passed, only the programs' logs stay."""
+        if not self._journal:
+            return
+        manifest, injections = self._manifest, self._run.injector.injections
+        for file in (files := [self._journal.file, *filter(None, [self._report])]):
             file.close()
-        self.manifest.outcome = "failed" if self.manifest.failure else "passed"
-        self.manifest.events = self._journal.lines
-        self.manifest.faults = [
-            f"{describe_fault(each.fault)} (hits: {len(each.hits)})" for each in self._rig.board.injections
-        ]
-        self._save()
-        if trouble := next((file.trouble for file in files if file.trouble), None):
-            raise trouble
-        return Bundle(self.folder, self.manifest)
-
-    def discard(self) -> None:
-        """All but the executables' logs."""
-        self._journal.file.close()
-        (self.folder / HISTORY).unlink(missing_ok=True)
-        self._give_up_folder()
+        with never_fatal(self._warn):
+            if not manifest.failure and not keep_passed:
+                (self._run.evidence / HISTORY).unlink(missing_ok=True)
+                self._give_up_folder()
+                return
+            manifest.outcome, manifest.events = "failed" if manifest.failure else "passed", self._journal.lines
+            manifest.faults = [f"{describe_fault(each.fault)} (hits: {len(each.hits)})" for each in injections]
+            manifest.plan_hits = [each.hits for each in injections if each.planned][: len(manifest.plan)]
+            self._save()
+            if trouble := next((file.trouble for file in files if file.trouble), None):
+                raise trouble
+            if manifest.failure:
+                present(Bundle(self._run.evidence, manifest))
 
     def _give_up_folder(self) -> None:
         with suppress(OSError):
-            (self.folder / MANIFEST).unlink(missing_ok=True)  # Without it, the folder is free for another run.
-            self.folder.rmdir()
+            (self._run.evidence / MANIFEST).unlink(missing_ok=True)  # Without it, the folder is free for another run.
+            self._run.evidence.rmdir()
+
+    def _note_divergence(self, event: Event) -> None:
+        if isinstance(event, Note) and event.text.startswith(DIVERGED):
+            self._manifest.divergence.append(event.text.removeprefix(DIVERGED))
 
     def _reconsider(self, _: object) -> None:
         with self._saving, suppress(OSError):  # The next save reports it.
@@ -87,7 +121,7 @@ class Recorder:
 
     def _scrub_manifest(self) -> bool:
         """Whether its free text held something."""
-        scrubber, manifest = self._rig.scrubber, self.manifest
+        scrubber, manifest = self._run.scrubber, self._manifest
         before = manifest.failure, [each["command"] for each in manifest.topology["reconcilers"]]
         manifest.failure = manifest.failure and Failure(**scrubber.object(manifest.failure.model_dump()))
         for each in manifest.topology["reconcilers"]:
@@ -96,20 +130,19 @@ class Recorder:
 
     def _save(self) -> None:
         with self._saving:
-            write_document(self.manifest, self.folder / MANIFEST)
+            write_document(self._manifest, self._run.evidence / MANIFEST)
 
     def _now(self) -> float:
-        return round(time.monotonic() - self._rig.history.started, 6)
+        return round(time.monotonic() - self._run.history.started, 6)
 
 
-def present(bundle: Bundle) -> None:
-    """Add the files that are for people, all of which derive from the history."""
-    last = {each.slot: each for each in bundle.events if isinstance(each, Change)}
-    with (bundle.folder / OBJECTS).open("w", encoding="utf-8") as file:
-        for slot, change in sorted(last.items()):
-            if not change.deleted:
-                file.write(f"--- # on {slot.cluster}\n{yaml.dump(change.object, Dumper=yaml.CSafeDumper)}")
-    write_timeline(bundle)
+@contextmanager
+def never_fatal(warn: Callable[[str], object]) -> Iterator[None]:
+    """Trouble with the evidence must not take the place of the test's own result."""
+    try:
+        yield
+    except (OSError, HarnessError) as error:
+        warn(f"no failure bundle: {error}; check --fleet-artifacts")
 
 
 def adopt(folder: Path, message: str) -> Bundle:

@@ -4,20 +4,21 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 
+from harness.settings import OPTIONS
+
+_REUSED = "|".join(each.flag for each in OPTIONS if each.replay == "reused")
 _HARMLESS = re.compile(
-    r"--fleet-(timeout|test-timeout|kubernetes|backend|isolation|leaks|leaks-allow)=.*|--kueue-feature-gates=.*"
-    rf"|--fleet-topology=[\w-]+|--fleet-chaos|--runxfail|--import-mode=\w+|-pno:[\w.-]+|-c{os.devnull}"
+    rf"({_REUSED})=.*|--fleet-topology=[\w-]+|--fleet-chaos|--runxfail|--import-mode=\w+|-pno:[\w.-]+|-c{os.devnull}"
 )
-# These name programs or files, and change what is tested.
-_NEEDED = re.compile(r"--kueue-(binary|image|config)=.*|--fleet-(manifests|kind|image|topology)=.*")
-_TAKES_A_VALUE = re.compile(r"--(fleet|kueue)-(?!(suites|shuffle|chaos|keep)$)[\w-]+|--rootdir|--import-mode|-[pc]")
+_NEEDED = re.compile("|".join(f"{each.flag}=.*" for each in OPTIONS if each.replay == "typed"))
+_TAKES_A_VALUE = (*(each.flag for each in OPTIONS if each.metavar), "--rootdir", "--import-mode", "-p", "-c")
 
 
 def joined(arguments: Iterable[str]) -> Iterator[str]:
     """With each option that matters here in one word."""
     words = iter(arguments)
     for word in words:
-        yield f"{word}{'=' * word.startswith('--')}{next(words, '')}" if _TAKES_A_VALUE.fullmatch(word) else word
+        yield f"{word}{'=' * word.startswith('--')}{next(words, '')}" if word in _TAKES_A_VALUE else word
 
 
 def harmless(options: Iterable[str]) -> list[str]:

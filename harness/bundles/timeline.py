@@ -7,9 +7,11 @@ from typing import Any
 
 import jinja2
 import orjson
+import yaml
 
-from harness.bundles.bundle import TIMELINE, Bundle
+from harness.bundles.bundle import OBJECTS, TIMELINE, Bundle
 from harness.bundles.points import EVENT, Point
+from harness.documents import write_whole
 from harness.history.changes import Change, summary
 from harness.history.ordering import Event
 from harness.kube.conditions import is_true
@@ -20,9 +22,33 @@ from harness.links.records import TEST_CLIENT, Delivery, Note, Request
 _NOISE = ("resourceVersion", "generation", "observedGeneration", "lastTransitionTime", "lastProbeTime")
 _LONGEST_VALUE = 2000
 _DEEPEST = 30
+_ROUTINE_KINDS = ("Event", "Lease")
+_QUEUES = ("ClusterQueue", "LocalQueue")
+_SHOWN = 12
+_WIDEST = 200
+_SENTENCES = (
+    ("hold", "{what} is held back {until}"),
+    ("hold-response", "the answer to {what} is held back {until}"),
+    ("hold-events", "{what} is held back {until}{then}"),
+    ("conflict", "someone else writes the object just before {what}"),
+    ("answer", "{what} is answered with {code}"),
+    ("drop-response", "{what} takes effect, but its answer is lost"),
+    ("crash", "{what} takes effect, and the controller crashes and restarts before it hears so"),
+)
+_ENDINGS = (("end-watch", ", and then the watch ends"), ("expire-watch", ", and then the watch expires (410)"))
 
 
-def write_timeline(bundle: Bundle) -> None:
+def present(bundle: Bundle) -> None:
+    """Add the files that are for people, all of which derive from the history."""
+    last = sorted({each.slot: each for each in bundle.events if isinstance(each, Change)}.items())
+    objects = [
+        (slot.cluster, yaml.dump(each.object, Dumper=yaml.CSafeDumper)) for slot, each in last if not each.deleted
+    ]
+    write_whole(bundle.folder / OBJECTS, "".join(f"--- # on {cluster}\n{text}" for cluster, text in objects))
+    _write_timeline(bundle)
+
+
+def _write_timeline(bundle: Bundle) -> None:
     manifest = bundle.manifest
     rows = [_row(event) for event in bundle.events]
     failed = manifest.ended if manifest.ended is not None else rows[-1]["time"] if rows else 0.0
@@ -32,7 +58,7 @@ def write_timeline(bundle: Bundle) -> None:
     pages = jinja2.Environment(loader=jinja2.FileSystemLoader(Path(__file__).with_name("page")), autoescape=True)
     data = {"clusters": manifest.clusters, "began": manifest.began or 0, "rows": rows}
     page = pages.get_template("timeline.html").render(manifest=manifest, headline=headline, data=data)
-    (bundle.folder / TIMELINE).write_text(page, "utf-8", "replace")
+    write_whole(bundle.folder / TIMELINE, page)
 
 
 def _row(event: Event) -> Obj:
@@ -100,12 +126,6 @@ def _shown(value: Any) -> str | None:
     return None if value is None else orjson.dumps(value).decode()[:_LONGEST_VALUE]
 
 
-_ROUTINE_KINDS = ("Event", "Lease")
-_QUEUES = ("ClusterQueue", "LocalQueue")
-_SHOWN = 12
-_WIDEST = 200
-
-
 def is_key(event: Event) -> bool:
     """Notes, and changes other than the bookkeeping that follows every step of a job."""
     if not isinstance(event, Change):
@@ -129,18 +149,6 @@ def last_events(events: Sequence[Event], began: float | None) -> list[str]:
     if key[:-_SHOWN]:
         lines.insert(len(lines) - _SHOWN, f"{'...':>8}")
     return lines
-
-
-_SENTENCES = (
-    ("hold", "{what} is held back {until}"),
-    ("hold-response", "the answer to {what} is held back {until}"),
-    ("hold-events", "{what} is held back {until}{then}"),
-    ("conflict", "someone else writes the object just before {what}"),
-    ("answer", "{what} is answered with {code}"),
-    ("drop-response", "{what} takes effect, but its answer is lost"),
-    ("crash", "{what} takes effect, and the controller crashes and restarts before it hears so"),
-)
-_ENDINGS = (("end-watch", ", and then the watch ends"), ("expire-watch", ", and then the watch expires (410)"))
 
 
 def describe_fault(fault: Fault) -> str:

@@ -31,7 +31,7 @@ def main() -> None:
         # Left to itself, the list of commands would cut each summary off at the line's end.
         summary = str(command.__doc__).partition("\n")[0]
         settings = dict(_PASSES_OPTIONS_ON) if command in passing_on else {}
-        app.command(short_help=summary, context_settings=settings)(command)
+        app.command(short_help=summary, context_settings=settings, add_help_option=command is not up)(command)
     try:
         app(prog_name="mkharness")
     except (HarnessError, OSError) as error:  # Python's own exit code, 1, would mean a finding.

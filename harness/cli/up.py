@@ -1,27 +1,80 @@
 """`mkharness up`."""
 
-import os
-from typing import Annotated
+import argparse
+import shlex
+import sys
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import typer
 
-from harness.cli.invocation import ALREADY_IMPORTED
+from harness.errors import FleetError
+from harness.settings import OPTIONS, Settings
+from harness.verdict import Problems
+
+if TYPE_CHECKING:
+    from harness.lifecycle.run import FleetRun
+
+_CHECK_INTERVAL = 1.0
 
 
-def up(
-    context: typer.Context,
-    topology: Annotated[str | None, typer.Argument(help="A topology's name or path. It comes first.")] = None,
-) -> None:
-    """Start a fleet to explore with kubectl, until Ctrl-C.
+def up(context: typer.Context) -> None:
+    """Start a fleet to explore with kubectl, until Ctrl-C."""
+    settings = _settings(context.args)
+    from harness.lifecycle.host import FleetHost
+    from harness.lifecycle.opening import run_fleet
+    from harness.lifecycle.resolving import Resolver
 
-    It takes the options of a test run, such as --kueue-binary and --fleet-kubernetes.
-    """
-    import pytest
+    spec = Resolver(settings, [Path.cwd()]).default
+    if error := spec.unread_options():
+        raise error
+    print(f"Starting {', '.join(spec.systems)}", file=sys.stderr)
+    with suppress(KeyboardInterrupt), closing(FleetHost(settings)) as host:
+        folder = host.workspace.new_folder("up")
+        with run_fleet(host, spec, name="up", seed=settings.seed, problems=Problems(), evidence=lambda: folder) as run:
+            print(_directions(run), flush=True)
+            while True:
+                run.history.wait_for_news(run.history.news_count, _CHECK_INTERVAL)
+                # A controller's failure is worth exploring. The death of a control plane ends the fleet.
+                try:
+                    run.raise_findings()
+                except FleetError as failure:
+                    print(failure, file=sys.stderr)
 
-    from harness.plugin.live import Live
 
-    first = [] if topology is None else [topology if topology.startswith("-") else f"--fleet-topology={topology}"]
-    live = Live()
-    # pytest only reads the options, so that they mean here what they mean to a test.
-    alone = ["-c", os.devnull, "--rootdir=.", "--noconftest", "--capture=no", "-p", "no:cacheprovider"]
-    raise typer.Exit(pytest.main([ALREADY_IMPORTED, *alone, *first, *context.args], plugins=[live]))
+def _settings(arguments: list[str]) -> Settings:
+    parser = argparse.ArgumentParser("mkharness up", description=up.__doc__, allow_abbrev=False)
+    parser.add_argument("topology", nargs="?", help="a topology's name or path")
+    options = [each for each in OPTIONS if not each.needs_pytest]
+    for option in options:
+        parser.add_argument(option.flag, **option.argument)
+    given, here = vars(parser.parse_args(arguments)), Path.cwd()
+    given["fleet_topology"] = given["fleet_topology"] or given["topology"]
+    typed = [each for each in options if given[each.key] is not None]
+    return Settings.of({each.name: each.parse(given[each.key], each.flag, here) for each in typed}, here)
+
+
+def _directions(run: "FleetRun") -> str:
+    from harness.kube.connection import kubeconfig
+    from harness.kube.kueue import QUEUE_LABEL
+
+    topology = run.spec.topology
+    (path := run.evidence / "kubeconfig").touch(mode=0o600)
+    path.write_text(
+        kubeconfig({each.name: each._connection for each in run.fleet.clusters}, topology.namespace), "utf-8"
+    )
+    lines = [
+        f"Up: {run.spec.label}, on Kubernetes {run.host.binaries.kubernetes_version}. In another shell:\n",
+        f"  export KUBECONFIG={shlex.quote(str(path))}",
+        *(f"  kubectl --context {name} get workloads" for name in run.planes),
+        "",
+    ]
+    if topology.system != "none":
+        label = f"{QUEUE_LABEL}={topology.queue}"
+        lines.append(f"A job on {topology.manager.name} is dispatched if it has the label {label}.")
+    if topology.operators:
+        lines.append("Operators are stand-ins: no pod runs, and a job runs until it is deleted.")
+    if (logs := run.evidence / "logs").exists():
+        lines.append(f"Controllers' logs: {logs}")
+    return "\n".join([*lines, "Ctrl-C removes everything."])

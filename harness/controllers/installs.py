@@ -1,27 +1,20 @@
 """The CRDs, webhooks, admission policies and configuration that install manifests hold."""
 
 import hashlib
-import os
-from collections import Counter
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
 
-import orjson
-
+from harness.documents import read_bytes
+from harness.downloads.cache import cached_json
 from harness.errors import InputError
-from harness.kube.manifests import parse_mapping, read_bytes, read_manifests, read_objects
+from harness.kube.manifests import parse_mapping, read_manifests, read_objects
 from harness.kube.objects import Key, Obj, dig, merged
 from harness.kube.resources import CONFIG_MAP, CRD, group_of
 from harness.paths import cache_folder
 from harness.planes.admission import MUTATING, VALIDATING, sparing_probes
 
-KUEUE_WEBHOOKS = (
-    Key(MUTATING.kind, "", "kueue-mutating-webhook-configuration"),
-    Key(VALIDATING.kind, "", "kueue-validating-webhook-configuration"),
-)
 _POLICY, _BINDING = "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"
 _WORTH_CACHING = 100_000
 # Part of the cache's keys: raise it when a file would be read otherwise.
@@ -30,6 +23,7 @@ _READER = 2
 
 @dataclass
 class Install:
+    sources: tuple[Path, ...]
     crds: dict[str, Obj] = field(default_factory=dict)
     webhook_configurations: dict[Key, Obj] = field(default_factory=dict)
     policies: dict[Key, Obj] = field(default_factory=dict)
@@ -39,20 +33,13 @@ class Install:
     """Deployments, Services, RBAC and the like, which are passed over: nothing here runs pods."""
     files: dict[Key, Path] = field(default_factory=dict)
 
-    def passed_over(self, *, has_kueue: bool) -> Counter[str]:
-        kinds = [key.kind for key in self.others]
-        if not has_kueue:
-            kinds += [f"{key.kind} of Kueue" for key in KUEUE_WEBHOOKS if key in self.webhook_configurations]
-            kinds += ["Configuration of Kueue"] if self.kueue_config else []
-        return Counter(kinds)
-
     def error(self, key: Key, problem: str) -> InputError:
         return InputError(self.files[key], problem, field=str(key))
 
 
 def read_install(paths: Iterable[Path]) -> Install:
-    install = Install()
-    for path, obj in read_manifests(paths, _cached_objects):
+    install = Install(tuple(paths))
+    for path, obj in read_manifests(install.sources, _cached_objects):
         key = Key(obj["kind"], str(dig(obj, "metadata.namespace", "")), str(dig(obj, "metadata.name", "")))
         if key.kind == CRD.kind:
             if not dig(obj, "spec.versions") or not dig(obj, "spec.names.plural"):
@@ -120,13 +107,6 @@ def _cached_objects(path: Path) -> list[Obj]:
     data = read_bytes(path)
     if len(data) < _WORTH_CACHING:
         return read_objects(path)
-    cached = cache_folder("manifests") / f"{_READER}-{hashlib.sha256(data).hexdigest()}.json"
-    with suppress(OSError, ValueError):
-        objects: list[Obj] = orjson.loads(cached.read_bytes())
-        return objects
-    objects = read_objects(path)
-    with suppress(OSError):
-        partial = cached.with_suffix(f".{os.getpid()}")
-        partial.write_bytes(orjson.dumps(objects))
-        partial.replace(cached)
+    folder = cache_folder("manifests") / f"{_READER}-{hashlib.sha256(data).hexdigest()}"
+    objects: list[Obj] = cached_json(folder, lambda: read_objects(path))
     return objects

@@ -21,6 +21,3 @@ class ClientTracer:
 
     def before_request(self, owner: str, client: Api, cluster: str, method: str, url: str) -> None:
         """Sees each use of a client that was handed to `owner`, even after its test has ended."""
-
-    def retired_link_used(self, test: str, owner: str, cluster: str, request: str) -> None:
-        """Something sent a request, which was refused, with a kubeconfig of an earlier test."""

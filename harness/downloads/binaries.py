@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.downloads.conda import Pin, fetch
-from harness.errors import InfrastructureError, InputError
+from harness.errors import InfrastructureError, InputError, UnavailableError
 from harness.paths import clusters_folder
 
 ASSETS_VARIABLE = "KUBEBUILDER_ASSETS"
@@ -23,6 +23,15 @@ class Binaries:
     apiserver: Path
     controller_manager: Path | None
     kubernetes_version: str
+    source: str = ASSETS_VARIABLE
+    """What chose them, if they are not the pinned ones."""
+
+    def require_controller_manager(self) -> None:
+        if self.controller_manager is None:
+            raise UnavailableError(
+                f"needs the garbage collector or TTL controller, and {self.source} has no {CONTROLLER_MANAGER}; "
+                f"add that program, or leave {self.source} unset to use the pinned ones"
+            )
 
 
 def resolve_binaries(kubernetes: str | None = None) -> Binaries:

@@ -3,17 +3,16 @@
 import asyncio
 import os
 import re
-import shutil
 import sys
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.downloads.cache import is_intact, seal
+from harness.downloads.cache import cached
 from harness.errors import InfrastructureError
 from harness.machine.capacity import free_megabytes
-from harness.paths import CACHE_VARIABLE, cache_folder, writing_to_cache
+from harness.paths import CACHE_VARIABLE, cache_folder
 
 CHANNEL_VARIABLE = "MKHARNESS_CHANNEL"
 # Part of every folder's name: raise it when what a folder holds changes.
@@ -34,36 +33,18 @@ class Pin:
 
 def fetch(pin: Pin, programs: Sequence[str]) -> Path:
     """The folder that holds `programs`, downloading them unless they are there already."""
-    if is_intact(pin.folder):
-        return pin.folder
-    from filelock import FileLock
-
-    with writing_to_cache(pin.folder.parent), FileLock(f"{pin.folder}.lock"):
-        if not is_intact(pin.folder):
-            _download(pin, programs)
-    return pin.folder
+    return cached(pin.folder, lambda ready: _download(pin, programs, ready))
 
 
-def _download(pin: Pin, programs: Sequence[str]) -> None:
-    # The lock makes this name ours, so whatever is there was left by a download that was killed.
-    scratch = Path(f"{pin.folder}.partial")
-    shutil.rmtree(scratch, ignore_errors=True)
-    ready = scratch / "ready"
-    ready.mkdir(parents=True)
+def _download(pin: Pin, programs: Sequence[str], ready: Path) -> None:
     why = "the cached copy is damaged" if pin.folder.exists() else "first use only"
     channel = os.environ.get(CHANNEL_VARIABLE) or "conda-forge"
     print(f"Fetching {pin.package} {pin.version} from {_without_login(channel)} ({why})", file=sys.stderr)
-    try:
-        # In a thread, because the caller's own may already be running an event loop.
-        with ThreadPoolExecutor(1) as thread:
-            thread.submit(asyncio.run, _install(pin, channel, scratch)).result()
-        for name in programs:
-            (scratch / "prefix" / "bin" / name).rename(ready / name)
-        seal(ready, programs)
-        shutil.rmtree(pin.folder, ignore_errors=True)
-        ready.rename(pin.folder)
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
+    # In a thread, because the caller's own may already be running an event loop.
+    with ThreadPoolExecutor(1) as thread:
+        thread.submit(asyncio.run, _install(pin, channel, ready.parent)).result()
+    for name in programs:
+        (ready.parent / "prefix" / "bin" / name).rename(ready / name)
 
 
 async def _install(pin: Pin, channel: str, scratch: Path) -> None:

@@ -16,7 +16,7 @@ import docker.errors
 from filelock import FileLock
 
 from harness.downloads.binaries import APISERVER, CONTROLLER_MANAGER, Binaries
-from harness.downloads.cache import is_intact, seal
+from harness.downloads.cache import cached
 from harness.errors import InputError
 from harness.machine.docker_engine import Engine, engine_errors
 from harness.machine.workspace import Workspace
@@ -73,7 +73,8 @@ def binaries_in(engine: Engine, image: str, workspace: Path) -> Binaries:
             problem = f"{image} has no {name} that runs; name an image with etcd and {APISERVER} on its PATH"
             raise InputError("--fleet-image", problem)
     manager = Path(CONTROLLER_MANAGER) if versions[CONTROLLER_MANAGER] else None
-    return Binaries(Path("etcd"), Path(APISERVER), manager, str(versions[APISERVER]).removeprefix("Kubernetes v"))
+    version = str(versions[APISERVER]).removeprefix("Kubernetes v")
+    return Binaries(Path("etcd"), Path(APISERVER), manager, version, "--fleet-image")
 
 
 def entrypoint_of(image: str, option: str) -> Path:
@@ -84,20 +85,16 @@ def entrypoint_of(image: str, option: str) -> Path:
         command = config.get("Entrypoint") or config.get("Cmd")
         if not command:
             raise InputError(option, f"{image} has no entrypoint; name the image of Kueue's manager")
-        places = _places_of(command[0], config)
-        folder = cache_folder("images") / f"1-{found.id.removeprefix('sha256:')[:24]}"
-        program = folder / Path(command[0]).name
-        if not is_intact(folder):
-            with writing_to_cache(folder.parent), FileLock(f"{folder}.lock"), closing(Workspace()) as workspace:
-                if not is_intact(folder):
-                    folder.mkdir(exist_ok=True)
-                    if not any(_copy_out(engine, found.id, each, program, workspace.folder) for each in places):
-                        problem = (
-                            f"{image} runs {command[0]}, which is no file in it; name the image of Kueue's manager"
-                        )
-                        raise InputError(option, problem)
-                    seal(folder, [program.name])
-        return program
+        name = Path(command[0]).name
+
+        def copy_out(ready: Path) -> None:
+            with closing(Workspace()) as workspace:
+                places = _places_of(command[0], config)
+                if not any(_copy_out(engine, found.id, each, ready / name, workspace.folder) for each in places):
+                    problem = f"{image} runs {command[0]}, which is no file in it; name the image of Kueue's manager"
+                    raise InputError(option, problem)
+
+        return cached(cache_folder("images") / f"1-{found.id.removeprefix('sha256:')[:24]}", copy_out) / name
 
 
 def _places_of(command: str, config: dict[str, Any]) -> list[Path]:
@@ -119,7 +116,6 @@ def _copy_out(engine: Engine, image: str, inside: Path, target: Path, workspace:
         with tarfile.open(fileobj=archive) as tar:
             if not (content := tar.extractfile(tar.getmembers()[0])):
                 return False
-            target.unlink(missing_ok=True)
             with target.open("wb") as copy:
                 shutil.copyfileobj(content, copy)
     return True

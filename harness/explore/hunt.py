@@ -9,8 +9,7 @@ from pathlib import Path
 
 from harness.bundles.bundle import Bundle
 from harness.bundles.formats import Origin, Plan, write_document
-from harness.bundles.recorder import present
-from harness.bundles.timeline import describe_fault
+from harness.bundles.timeline import describe_fault, present
 from harness.errors import HarnessError
 from harness.explore.runners import Runners
 from harness.explore.sampler import FaultSampler

@@ -6,10 +6,8 @@ import time
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from harness.documents import write_whole
-from harness.errors import InputError
+from harness.documents import read_document, validated, write_whole
 
-FORMAT_VERSION = 1
 SINGLE_PROCESS = "main"
 REPLAY_OPTION = "--fleet-replay-order"
 _FOLDER = "order"
@@ -55,20 +53,7 @@ def write_order(path: Path, order: Order) -> None:
 
 
 def read_order(path: Path) -> Order:
-    from pydantic import TypeAdapter, ValidationError
-
     remedy = "run the tests again to record a new one"
-    try:
-        if path.stat().st_size > _LARGEST:
-            raise ValueError(f"it is larger than {_LARGEST // 2**20} MiB")
-        document = json.loads(path.read_bytes())
-    except (OSError, ValueError, RecursionError) as error:
-        raise InputError(path, f"this is not a record of a test order ({error}); {remedy}") from None
-    if isinstance(document, dict) and (version := document.get("version", FORMAT_VERSION)) != FORMAT_VERSION:
-        problem = f"this release reads format {FORMAT_VERSION}, not {version!r}; upgrade multikueue-harness"
-        raise InputError(path, problem, field="version")
-    try:
-        return TypeAdapter(Order).validate_python(document)
-    except ValidationError as error:
-        first = error.errors()[0]
-        raise InputError(path, f"{first['msg']}; {remedy}", field=".".join(map(str, first["loc"]))) from None
+    return validated(
+        Order, read_document(path, "a record of a test order", remedy, limit=_LARGEST), path, remedy=remedy
+    )

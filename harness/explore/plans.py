@@ -1,11 +1,15 @@
-"""Putting a plan's faults in force on a fleet that is ready."""
+"""Running a fleet under a plan's faults, or in a recorded order."""
 
 import asyncio
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, ExitStack, suppress
+from pathlib import Path
 
-from harness.fleet.faults import ActiveFault
-from harness.fleet.fleet import Fleet
+from harness.bundles.bundle import open_bundle
+from harness.explore.replay.enforcer import OrderEnforcer
+from harness.explore.replay.matcher import script_of
+from harness.lifecycle.observer import Observer
+from harness.lifecycle.run import FleetRun
 from harness.links.faults import Fault
 from harness.links.interceptor import Interceptor
 from harness.links.loop import in_background
@@ -16,24 +20,37 @@ _LONGEST_WRITE = 5.0
 _PINNED_REMEDY = "It is one of the pinned plan: hunt again, or take it out of the plan."
 
 
-def apply_plan(fleet: Fleet, tried: Sequence[Fault], pinned: Sequence[Fault]) -> list[ActiveFault]:
-    """They end with the test's body, as its own faults do. Those that a hunt only tries need not fire."""
-    if any(fault.action == "crash" for fault in (*tried, *pinned)):
-        fleet._rig.links.interceptors.append(_Restarts(fleet))
-    active = [ActiveFault(fleet._rig, fault, planned=True, remedy=None) for fault in tried]
-    active += [ActiveFault(fleet._rig, fault, planned=True, remedy=_PINNED_REMEDY) for fault in pinned]
-    fleet._faults += active
-    return active
+class PlanApplier(Observer):
+    def __init__(self, tried: Sequence[Fault], pinned: Sequence[Fault], order: Path | None) -> None:
+        """Faults that a hunt only tries need not fire. `order` is a bundle."""
+        self._faults = [*((each, None) for each in tried), *((each, _PINNED_REMEDY) for each in pinned)]
+        self._order = order
+        self._ending = ExitStack()
+
+    def observe(self, run: FleetRun) -> AbstractContextManager[object]:
+        return self._ending
+
+    def ready(self, run: FleetRun) -> None:
+        """The faults end with the test's body, as its own do."""
+        restarts = _Restarts(run)
+        if any(fault.action == "crash" for fault, _ in self._faults):
+            run.links.interceptors.append(restarts)
+        for fault, remedy in self._faults:
+            run.faults.inject(fault, remedy, planned=True, crash=restarts.begin)
+        if self._order:
+            script, workers = script_of(open_bundle(self._order)), list(run.planes)[1:]
+            enforcer = run.links.loop.call(lambda: OrderEnforcer(script, workers, run.history, run.injector.stalled))
+            run.links.interceptors.append(enforcer)
+            self._ending.callback(run.links.loop.call, enforcer.stop)
 
 
 class _Restarts(Interceptor):
     """Keeps the test's writes out of a restart. They would fail on the controller's webhooks, which is no bug."""
 
-    def __init__(self, fleet: Fleet) -> None:
-        self._rig = fleet._rig
-        self._crew = fleet._crew
+    def __init__(self, run: FleetRun) -> None:
+        self._stalled = run.injector.stalled
+        self._controllers = run.controllers
         self._restarts: set[asyncio.Task[None]] = set()
-        self._crash, self._rig.on_crash = self._rig.on_crash, self._begin
         self._writes = 0
         self._no_writes = asyncio.Event()
         self._no_writes.set()
@@ -41,7 +58,7 @@ class _Restarts(Interceptor):
     async def before_request(self, request: Request) -> None:
         if _is_a_write_of_the_test(request):
             if self._restarts:
-                with self._rig.board.stalled:
+                with self._stalled:
                     await asyncio.wait(self._restarts, timeout=_LONGEST_RESTART)
             self._writes += 1
             self._no_writes.clear()
@@ -52,17 +69,17 @@ class _Restarts(Interceptor):
             if self._writes <= 0:
                 self._no_writes.set()
 
-    def _begin(self, client: str, restart: bool) -> None:
+    def begin(self, client: str, restart: bool) -> None:
         task = in_background(self._restart(client, restart))
         self._restarts.add(task)
         task.add_done_callback(self._restarts.discard)
 
     async def _restart(self, client: str, restart: bool) -> None:
-        with self._rig.board.stalled, suppress(TimeoutError):
+        with self._stalled, suppress(TimeoutError):
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._no_writes.wait(), _LONGEST_WRITE)
-            self._crash(client, restart)
-            await asyncio.wait_for(asyncio.to_thread(self._crew.settle), _LONGEST_RESTART)
+            self._controllers.crash(client, restart)
+            await asyncio.wait_for(asyncio.to_thread(self._controllers.settle), _LONGEST_RESTART)
 
 
 def _is_a_write_of_the_test(request: Request) -> bool:

@@ -3,14 +3,16 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from harness.controllers.controllers import Controllers
-from harness.controllers.python.controller import Controller
+from harness.controllers.controller import Controller
+from harness.controllers.controllers import Controllers, ControllerSpec
 from harness.controllers.python.reconciler import Factory
+from harness.controllers.tracer import ClientTracer
 from harness.documents import validated
 from harness.errors import WrongTypeError
 from harness.history.changes import Slot
 from harness.history.checks.check import Check, NotYet
 from harness.history.vocabulary import SUBRESOURCES
+from harness.history.waiting import Waiter
 from harness.jobs.pods import resource_amounts
 from harness.jobs.usage import format_amounts, parse_amounts, total
 from harness.kube.api import Api, Kind
@@ -21,9 +23,10 @@ from harness.kube.objects import Obj, dig
 from harness.kube.quantities import Quantity, parse_quantity
 from harness.kube.resources import Resource
 from harness.kube.spelling import as_text, check_name, check_namespace, unknown
-from harness.lifecycle.run import Rig
+from harness.links.links import Links
 from harness.links.records import TEST_CLIENT
 from harness.links.selectors import among
+from harness.planes.plane import Plane
 from harness.systems.wiring import CLUSTER_QUEUE_NAME
 from harness.topology.schema import ReconcilerSpec
 from harness.topology.topology import SYSTEM_NAME
@@ -34,24 +37,28 @@ _OTHER_STANDARD_RESOURCES = ("pods", "hugepages-")
 class Cluster(Api):
     """`api_client` is the official client's, and like the short calls it goes through the test's own link."""
 
-    def __init__(self, rig: Rig, crew: Controllers, name: str) -> None:
+    def __init__(
+        self, name: str, plane: Plane, links: Links, waiter: Waiter, controllers: Controllers, tracer: ClientTracer
+    ) -> None:
         super().__init__(
-            rig.links.link(TEST_CLIENT, name).connection,
-            catalog=rig.planes[name].catalog,
-            namespace=rig.topology.namespace,
-            guard=lambda method, url: rig.tracer.before_request(TEST_CLIENT, self, name, method, url),
+            links.link(TEST_CLIENT, name).connection,
+            catalog=plane.catalog,
+            namespace=links.namespace,
+            guard=lambda method, url: tracer.before_request(TEST_CLIENT, self, name, method, url),
+            owner=waiter.history,
         )
-        self.name = name
-        self._rig = rig
-        self._crew = crew
-        self._as_cluster = name
-        rig.teardown.callback(self.close)
+        self.name = self._as_cluster = name
+        self._binaries = plane.binaries
+        self._links = links
+        self._waiter = waiter
+        self._history = waiter.history
+        self._controllers = controllers
 
     @property
     def kubeconfig(self) -> Path:
         """A file that kubectl can use until the test ends."""
         self._admit("GET", "kubeconfig")
-        return self._rig.kubeconfig(TEST_CLIENT, self.name)
+        return self._links.kubeconfig(TEST_CLIENT, self.name)
 
     def set_quota(self, **amounts: Quantity) -> None:
         """Set the ClusterQueue's quota, and wait for its controller to have seen it. `gpu` is `nvidia.com/gpu`."""
@@ -78,7 +85,7 @@ class Cluster(Api):
             return bool(dig(active, "observedGeneration", 0) >= patched["metadata"]["generation"])
 
         if self.controller().running:
-            self._rig.waiter.eventually(observed, f"{self.name}'s controller to see its new quota")
+            self._waiter.eventually(observed, f"{self.name}'s controller to see its new quota")
 
     def reserved(self) -> dict[str, str]:
         """What the ClusterQueue's status shows as reserved, over all flavors. Empty when nothing is."""
@@ -100,7 +107,7 @@ class Cluster(Api):
         """The object, once it exists and `until(object)` is true."""
         __tracebackhide__ = True
 
-        check = Check(until, self._rig.lab.sources)
+        check = Check(until, self._waiter.sources)
 
         def found() -> Obj:
             __tracebackhide__ = True
@@ -112,16 +119,16 @@ class Cluster(Api):
             return obj
 
         state = "exist" if until is bool else f"satisfy {check}"
-        return self._rig.waiter.passing(found, f"{self.resource(kind).kind} {name} on {self.name} to {state}", timeout)
+        return self._waiter.passing(found, f"{self.resource(kind).kind} {name} on {self.name} to {state}", timeout)
 
     def wait_gone(self, kind: Kind, name: str, namespace: str | None = None, *, timeout: float | None = None) -> None:
         __tracebackhide__ = True
         what = f"{self.resource(kind).kind} {name} to be gone from {self.name}"
-        self._rig.waiter.eventually(lambda: self.find(kind, name, namespace) is None, what, timeout)
+        self._waiter.eventually(lambda: self.find(kind, name, namespace) is None, what, timeout)
 
     def resource(self, kind: Kind, api_version: str | None = None) -> Resource:
         """What a kind's name stands for here. A `Resource` that is not served is an error, as a name is."""
-        name, own = as_text(kind, "kind"), self._rig.vocabulary.job_kinds
+        name, own = as_text(kind, "kind"), self._history.vocabulary.job_kinds
         if name in own and not self._catalog.find(name):
             name = as_text(own[name], "kind")
         return super().resource(name, kind.api_version if isinstance(kind, Resource) else api_version)
@@ -129,15 +136,17 @@ class Cluster(Api):
     def controller(self, name: str = SYSTEM_NAME) -> Controller:
         """By default the system under test, which is named `kueue` even when it is the reference."""
         name = as_text(name, "client").removesuffix(f"@{self.name}")
-        if (name, self.name) not in self._crew.members:
-            here = [each for each, cluster in self._crew.members if cluster == self.name]
+        if (name, self.name) not in self._controllers.members:
+            here = [each for each, cluster in self._controllers.members if cluster == self.name]
             raise unknown("controller", name, here, f"{self.name} has {', '.join(here) or 'none'}")
-        return self._crew.members[name, self.name]
+        return self._controllers.members[name, self.name]
 
     def start(self, factory: Factory, *, name: str | None = None) -> Controller:
         """Run one more Python reconciler here, until the test ends."""
         fields = {"factory": factory, **({"name": name} if name else {})}
-        return self._crew.add(validated(ReconcilerSpec, fields, f"{self.name}.start()", Path.cwd()), self.name)
+        spec = validated(ReconcilerSpec, fields, f"{self.name}.start()")
+        self._controllers.start([ControllerSpec(spec.name, [self.name], spec.factory or factory)], [self.name])
+        return self.controller(spec.name)
 
     def __repr__(self) -> str:
         return f"<Cluster {self.name}>"
@@ -147,11 +156,11 @@ class Cluster(Api):
         return super()._path(resource, name, namespace, among(subresource, "subresource", SUBRESOURCES))
 
     def _namespace(self, given: str | None, default: str) -> str:
-        if (namespace := super()._namespace(given, default)) not in (default, *self._rig.vocabulary.namespaces):
-            self._rig.catch_up()
-            check_namespace(namespace, self._rig.vocabulary.namespaces)
+        if (namespace := super()._namespace(given, default)) not in (default, *self._history.vocabulary.namespaces):
+            self._history.catch_up()
+            check_namespace(namespace, self._history.vocabulary.namespaces)
         return namespace
 
     def _latest(self, resource: Resource, name: str, namespace: str = "") -> Obj | None:
         """From the history, which costs no request. It is current once a wait has begun."""
-        return self._rig.history.latest(Slot(self.name, resource.group, resource.kind, namespace, name))
+        return self._history.latest(Slot(self.name, resource.group, resource.kind, namespace, name))

@@ -1,17 +1,18 @@
 """Faults as a test handles them."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import partial
 from types import TracebackType
 from typing import Any, Self
 
 from harness.errors import InputError, UnavailableError, WrongTypeError
 from harness.history.vocabulary import Vocabulary
+from harness.history.waiting import Waiter
 from harness.kube.helpers import check_condition, check_path
-from harness.lifecycle.run import Rig
 from harness.links.faults import Fault, State
-from harness.links.injector import Injection
-from harness.verdict import Rank
+from harness.links.injector import Crash, FaultInjector, Injection
+from harness.verdict import Problems, Rank
 
 _REMEDY = "Check its selectors against fleet.history.requests(), or call wait_hit() before it ends."
 
@@ -19,20 +20,11 @@ _REMEDY = "Check its selectors against fleet.history.requests(), or call wait_hi
 class ActiveFault:
     """In force from its creation until `end()`, the end of its `with` block, or the end of the test."""
 
-    def __init__(self, rig: Rig, fault: Fault, *, planned: bool = False, remedy: str | None = _REMEDY) -> None:
-        """`remedy` is said if it never fires. With None, it need not."""
-        rig.catch_up()
-        try:
-            fault = _understood(fault, rig.vocabulary)
-        except InputError:
-            if remedy:  # A hunt aims at whatever it saw, such as a kind that the test has yet to define.
-                raise
-        self.fault = fault
-        self._rig = rig
-        self._planned = planned
+    def __init__(self, injection: Injection, remedy: str | None, faults: "Faults") -> None:
+        self.fault = injection.fault
+        self._injection = injection
         self._remedy = remedy
-        rig.history.note("fault", f"injected: {fault}")
-        self._injection = rig.lab.loop.call(self._inject)
+        self._injector, self._waiter, self._problems = faults.injector, faults.waiter, faults.problems
 
     @property
     def hits(self) -> list[str]:
@@ -48,19 +40,17 @@ class ActiveFault:
         __tracebackhide__ = True
         if type(count) is not int or count < 1:
             raise WrongTypeError("wait_hit", f"{count!r} is no number of hits to wait for; give 1 or more")
-        self._rig.waiter.eventually(
-            lambda: len(self.hits) >= count, f"hit {count} of the fault `{self.fault}`", timeout
-        )
+        self._waiter.eventually(lambda: len(self.hits) >= count, f"hit {count} of the fault `{self.fault}`", timeout)
 
     def release(self, count: int | None = None) -> None:
         """Let the oldest `count` held things go, or all of them. The fault stays in force for later ones."""
-        self._rig.lab.loop.call(lambda: self._injection.release(count))
+        self._injector.loop.call(lambda: self._injection.release(count))
 
     def end(self) -> None:
         """Undo the fault, and release what it holds. A fault that never fired fails the test."""
         __tracebackhide__ = True
         self._conclude()
-        self._rig.check()
+        self._waiter.raise_findings()
 
     def __enter__(self) -> Self:
         return self
@@ -74,15 +64,43 @@ class ActiveFault:
             self._conclude(judged=isinstance(error, Exception) and not isinstance(error, UnavailableError))
 
     def _conclude(self, *, judged: bool = True) -> None:
-        self._rig.lab.loop.run(self._rig.board.end(self._injection))
+        self._injector.loop.run(self._injector.end(self._injection))
         if judged and self._remedy and not self.hits:
             text = f"the fault `{self.fault}` never fired, so the test did not test it. {self._remedy}"
-            self._rig.problems.report(Rank.FAULT, text)
+            self._problems.report(Rank.FAULT, text)
 
-    def _inject(self) -> Injection:
-        after, objects = self.fault.after, self._rig.history.objects().items()
-        already = after is not None and any(after.holds_for(slot.cluster, obj, False) for slot, obj in objects)
-        return self._rig.board.inject(self.fault, planned=self._planned, triggered=already)
+
+@dataclass
+class Faults:
+    """All of one fleet's."""
+
+    injector: FaultInjector
+    waiter: Waiter
+    problems: Problems
+    crash: Crash
+    injected: list[ActiveFault] = field(default_factory=list)
+
+    def inject(
+        self, fault: Fault, remedy: str | None = _REMEDY, *, planned: bool = False, crash: Crash | None = None
+    ) -> ActiveFault:
+        """`remedy` is said if it never fires. With None, it need not."""
+        history = self.waiter.history
+        history.catch_up()
+        try:
+            fault = _understood(fault, history.vocabulary)
+        except InputError:
+            if remedy:  # A hunt aims at whatever it saw, such as a kind that the test has yet to define.
+                raise
+        history.note("fault", f"injected: {fault}")
+        injection, after = Injection(fault, planned, crash or self.crash), fault.after
+
+        def is_triggered() -> bool:
+            objects = history.objects().items()
+            return after is not None and any(after.holds_for(slot.cluster, obj, False) for slot, obj in objects)
+
+        self.injector.loop.call(lambda: self.injector.inject(injection, triggered=is_triggered()))
+        self.injected.append(ActiveFault(injection, remedy, self))
+        return self.injected[-1]
 
 
 class LinkHandle:

@@ -2,26 +2,29 @@
 
 from collections.abc import Sequence
 
-from harness.errors import UnavailableError, WrongTypeError
-from harness.execution.standins.outcomes import Ending, Result
+from harness.errors import WrongTypeError
+from harness.execution.execution import Ending, Execution, Result
 from harness.fleet.cluster import Cluster
+from harness.history.waiting import Waiter
 from harness.jobs.kind import JobKind
 from harness.kube import kueue
 from harness.kube.conditions import is_true
 from harness.kube.objects import Obj, clone, dig, is_terminating, labels_of, name_of, namespace_of, uid_of
-from harness.lifecycle.run import Rig
 
 
 class Job:
-    def __init__(self, rig: Rig, kind: JobKind, created: Obj, manager: Cluster, workers: Sequence[Cluster]) -> None:
+    def __init__(
+        self, kind: JobKind, created: Obj, clusters: Sequence[Cluster], waiter: Waiter, execution: Execution
+    ) -> None:
         self.kind = kind.name
         self.name = name_of(created)
         self.namespace = namespace_of(created)
         self._uid = uid_of(created)
         self._kind = kind
-        self._rig = rig
-        self._manager = manager
-        self._workers = workers
+        self._manager, *self._workers = clusters
+        self._waiter = waiter
+        self._history = waiter.history
+        self._execution = execution
         self._workload_name: str | None = None
 
     # Reading
@@ -56,9 +59,7 @@ class Job:
             shown = local and self._kind.is_running(local) and not self._kind.is_suspended(local)
             return [worker for worker in self._chosen(workload) if shown and self._is_at_work(worker)]
 
-        return self._rig.waiter.eventually(running, f"{self} to run on a worker, and the manager to show it", timeout)[
-            0
-        ]
+        return self._waiter.eventually(running, f"{self} to run on a worker, and the manager to show it", timeout)[0]
 
     def wait_dispatched(self, *, timeout: float | None = None) -> Cluster:
         """The worker that has been chosen, once the job's copy is there, whether or not it has started."""
@@ -67,7 +68,7 @@ class Job:
         def dispatched() -> list[Cluster]:
             return [worker for worker in self._chosen(self._latest_workload()) if self._latest(worker)]
 
-        return self._rig.waiter.eventually(dispatched, f"{self} to be sent to a worker", timeout)[0]
+        return self._waiter.eventually(dispatched, f"{self} to be sent to a worker", timeout)[0]
 
     def wait_finished(self, *, timeout: float | None = None) -> Obj:
         """The manager's job, once it and its Workload show that it has succeeded or failed."""
@@ -77,7 +78,7 @@ class Job:
             local = self._latest(self._manager)
             return local if local and self._kind.outcome(local) and is_true(self._latest_workload(), "Finished") else {}
 
-        return clone(self._rig.waiter.eventually(finished, f"the manager to show that {self} has finished", timeout))
+        return clone(self._waiter.eventually(finished, f"the manager to show that {self} has finished", timeout))
 
     def wait_withdrawn(self, *, timeout: float | None = None) -> None:
         """Until no worker has a copy of the job or of its Workload."""
@@ -88,7 +89,7 @@ class Job:
             workloads = [each._latest(kueue.WORKLOAD, name, self.namespace) for each in self._workers]
             return not any(workloads) and not any(map(self._copy_on, self._workers))
 
-        self._rig.waiter.eventually(withdrawn, f"{self} and its Workload to be gone from every worker", timeout)
+        self._waiter.eventually(withdrawn, f"{self} and its Workload to be gone from every worker", timeout)
 
     # Directing
 
@@ -122,7 +123,7 @@ class Job:
     def delete(self) -> None:
         """Delete the job on the manager. Only the garbage collector removes its Workload."""
         __tracebackhide__ = True
-        require_controller_manager(self._rig)
+        self._manager._binaries.require_controller_manager()
         self._latest_workload()
         self._manager.delete(self._kind.resource, self.name, self.namespace)
 
@@ -139,18 +140,18 @@ class Job:
             raise WrongTypeError("message", f"{message!r} is no text; to name a worker, write on=")
         named = [] if on is None else [self._cluster(on)]
 
-        def runs() -> list[str]:
+        def runs() -> list[Obj]:
             workers = named or self._chosen(self._latest_workload())
-            return [self._kind.run_id(self._latest(each) or {}) for each in workers if self._is_at_work(each)]
+            return [self._latest(each) or {} for each in workers if self._is_at_work(each)]
 
-        run = self._rig.waiter.eventually(runs, f"{self} to run, so that it can be ended")[0]
-        self._rig.history.note("step", f"the test ends {self}: {result.name}")
-        self._rig.outcomes.end(run, Ending(result, message))
+        copy = self._waiter.eventually(runs, f"{self} to run, so that it can be ended")[0]
+        self._history.note("step", f"the test ends {self}: {result.name}")
+        self._execution.end(self._kind, copy, Ending(result, message))
 
     def _cluster(self, given: Cluster | str) -> Cluster:
         if isinstance(given, Cluster):
             return given
-        name = self._rig.vocabulary.cluster(given)
+        name = self._history.vocabulary.cluster(given)
         return next(each for each in (self._manager, *self._workers) if each.name == name)
 
     def _chosen(self, workload: Obj | None) -> list[Cluster]:
@@ -160,7 +161,7 @@ class Job:
         job = self._latest(worker)
         if job is None or is_terminating(job) or self._kind.is_suspended(job):
             return False
-        return self._kind.is_running(job) and self._rig.outcomes.ending(self._kind.run_id(job)) is None
+        return self._kind.is_running(job) and not self._execution.is_ending(self._kind, job)
 
     def _latest(self, cluster: Cluster) -> Obj | None:
         return cluster._latest(self._kind.resource, self.name, self.namespace)
@@ -170,7 +171,7 @@ class Job:
         if job is None or (prebuilt := kueue.prebuilt_workload_of(job)):
             return job is not None and prebuilt == self._workload_name
         # A worker's own job may have the same name, and a faulty copy may lack its labels.
-        made = self._rig.history.changes(self._kind.resource, self.name, cluster=worker, type="ADDED")
+        made = self._history.changes(self._kind.resource, self.name, cluster=worker, type="ADDED")
         return made[-1].writer.endswith(f"@{self._manager.name}")
 
     def _latest_workload(self) -> Obj | None:
@@ -178,7 +179,7 @@ class Job:
             known := self._manager._latest(kueue.WORKLOAD, self._workload_name, self.namespace)
         ):
             return known
-        for slot, obj in self._rig.history.objects().items():
+        for slot, obj in self._history.objects().items():
             is_workload = (slot.cluster, slot.kind) == (self._manager.name, kueue.WORKLOAD.kind)
             if is_workload and labels_of(obj).get(kueue.JOB_UID_LABEL) == self._uid:
                 self._workload_name = slot.name
@@ -189,14 +190,5 @@ class Job:
         __tracebackhide__ = True
         self._latest_workload()
         if self._workload_name is None:
-            self._rig.waiter.eventually(self._latest_workload, f"{self} to get a Workload")
+            self._waiter.eventually(self._latest_workload, f"{self} to get a Workload")
         return str(self._workload_name)
-
-
-def require_controller_manager(rig: Rig) -> None:
-    if rig.lab.binaries.controller_manager is None:
-        source = "--fleet-image" if rig.lab.settings.image else "KUBEBUILDER_ASSETS"
-        raise UnavailableError(
-            f"needs the garbage collector or TTL controller, and {source} has no kube-controller-manager; "
-            f"add that program, or leave {source} unset to use the pinned ones"
-        )

@@ -5,17 +5,16 @@ from os import PathLike
 from pathlib import Path
 
 from harness.errors import InputError
+from harness.execution.execution import Execution
 from harness.fleet.cluster import Cluster
 from harness.fleet.job import Job
+from harness.history.waiting import Waiter
 from harness.jobs.exported import as_new
-from harness.jobs.kind import JobKind, MissingDependencyError
-from harness.jobs.registry import Kinds
 from harness.kube import kueue
 from harness.kube.errors import ApiError
 from harness.kube.manifests import objects_of, read_manifests
-from harness.kube.objects import Obj, clone, dig, ensure, name_of, namespace_of
-from harness.lifecycle.run import Rig
-from harness.systems.system import require_kind
+from harness.kube.objects import Obj, clone, dig, ensure, name_of
+from harness.systems.spec import FleetSpec
 
 Manifest = Obj | Iterable[Obj] | str | PathLike[str]
 
@@ -31,9 +30,10 @@ def objects_in(manifest: Manifest) -> tuple[str, list[Obj]]:
 
 
 class Submitter:
-    def __init__(self, rig: Rig, known: Kinds, clusters: Sequence[Cluster]) -> None:
-        self._rig = rig
-        self._known = known
+    def __init__(self, spec: FleetSpec, clusters: Sequence[Cluster], waiter: Waiter, execution: Execution) -> None:
+        self._spec = spec
+        self._waiter = waiter
+        self._execution = execution
         self._clusters = clusters
         self._provided: list[Obj] = []
 
@@ -46,7 +46,7 @@ class Submitter:
         if not dig(obj, "metadata.name"):
             raise InputError(source, f"a {obj['kind']} has no name; add one", field="metadata.name")
         try:
-            return cluster.apply(as_new(obj, self._known))
+            return cluster.apply(as_new(obj, self._spec.kinds))
         except ApiError as error:
             error.add_note(f"{cluster.name} refused the {obj['kind']} {name_of(obj)} in {source}.")
             raise
@@ -54,56 +54,28 @@ class Submitter:
     def submit(self, manifest: Manifest, queue: str | None) -> Job:
         __tracebackhide__ = True
         source, objects = objects_in(manifest)
-        found = [(kind, obj) for obj in objects if (kind := self._known.of(obj))]
+        found = [(kind, obj) for obj in objects if (kind := self._spec.kinds.of(obj))]
         if len(found) != 1:
-            kinds = ", ".join(kind.name for kind in self._known)
+            kinds = ", ".join(kind.name for kind in self._spec.kinds)
             raise InputError(source, f"holds {len(found)} jobs, and must hold one, of the kinds {kinds}")
         [(kind, job)] = found
-        require_kind(self._rig.systems, kind.name)
+        self._spec.require_kind(kind.name)
         if not dig(job, "metadata.name") and not dig(job, "metadata.generateName"):
             raise InputError(source, f"the {kind.name} has no name; add one", field="metadata.name")
         needed = [each for each in kind.prerequisites(job) if each not in self._provided]
         self._provided += needed
         self.apply_everywhere(source, [*needed, *(obj for obj in objects if obj is not job)])
-        job = as_new(job, self._known)
-        job["metadata"].setdefault("namespace", self._rig.topology.namespace)
+        job = as_new(job, self._spec.kinds)
+        job["metadata"].setdefault("namespace", self._spec.topology.namespace)
         if queue:
             ensure(job, "metadata.labels")[kueue.QUEUE_LABEL] = queue
-        elif queue is None and self._rig.topology.system != "none":
-            ensure(job, "metadata.labels").setdefault(kueue.QUEUE_LABEL, self._rig.topology.queue)
-        manager, *workers = self._clusters
+        elif queue is None and self._spec.topology.system != "none":
+            ensure(job, "metadata.labels").setdefault(kueue.QUEUE_LABEL, self._spec.topology.queue)
+        manager = self._clusters[0]
         try:
-            self._wait_until_dependencies_are_cached(kind, job)
+            self._spec.manager.before_submit(kind, job, manager, self._waiter)
             created = manager.create(job)
         except ApiError as error:
             error.add_note(f"The manager refused the {kind.name} in {source}.")
             raise
-        return Job(self._rig, kind, created, manager, workers)
-
-    def _wait_until_dependencies_are_cached(self, kind: JobKind, job: Obj) -> None:
-        """Kueue's webhook looks a runtime up in its cache, and refuses the job until that has caught up."""
-        __tracebackhide__ = True
-        manager = self._clusters[0]
-        if not self._rig.systems[manager.name].binary or not kind.needs:
-            return
-
-        def is_found() -> bool:
-            try:
-                manager.call("POST", kind.resource.path(namespace_of(job)), job, query={"dryRun": "All"})
-            except ApiError as error:
-                return (
-                    "runtime" not in error.message
-                    or "not found" not in error.message
-                    or not _resolves(kind, job, manager)
-                )
-            return True
-
-        self._rig.waiter.eventually(is_found, f"the manager's webhook to know the {kind.name}'s runtime")
-
-
-def _resolves(kind: JobKind, job: Obj, cluster: Cluster) -> bool:
-    try:
-        kind.components(job, cluster)
-    except MissingDependencyError:
-        return False
-    return True
+        return Job(kind, created, self._clusters, self._waiter, self._execution)

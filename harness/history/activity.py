@@ -12,11 +12,13 @@ _CHATTER = ("Event", "Lease", "ClusterQueue", "LocalQueue", "events", "leases", 
 
 
 class Activity:
-    def __init__(self, is_holding: Callable[[], bool]) -> None:
-        """`is_holding` says whether a fault is keeping something waiting, which no wait could outlast."""
-        self.workers: list[Callable[[float], bool]] = []
-        """Each says whether a Python controller is reconciling, or has asked to be called within so many seconds."""
+    def __init__(self, is_holding: Callable[[], bool], has_work: Callable[[float], bool]) -> None:
+        """`is_holding` says whether a fault is keeping something waiting, which no wait could outlast.
+
+        `has_work` says whether a Python controller is reconciling, or has asked to be called within so many seconds.
+        """
         self._is_holding = is_holding
+        self._has_work = has_work
         self._last = time.monotonic()
 
     def hear(self, event: Event) -> None:
@@ -28,7 +30,7 @@ class Activity:
             self._last = time.monotonic()
 
     def is_at_work(self, *, within: float) -> bool:
-        return not self._is_holding() and any(each(within) for each in self.workers)
+        return not self._is_holding() and self._has_work(within)
 
     def has_been_quiet(self, seconds: float) -> bool:
         return time.monotonic() - self._last >= seconds

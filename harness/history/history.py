@@ -24,8 +24,8 @@ class History:
 
     def __init__(self, vocabulary: Vocabulary, catch_up: Callable[[], None]) -> None:
         self.started = time.monotonic()
-        self._vocabulary = vocabulary
-        self._catch_up = catch_up
+        self.vocabulary = vocabulary
+        self.catch_up = catch_up
         self._recorded: list[Event] = []
         self.sent_writes: list[Request] = []
         """Links add each as they send it. It is recorded only once it has been answered."""
@@ -38,7 +38,7 @@ class History:
 
     def events(self) -> list[Event]:
         """Changes, requests, watch deliveries and notes, in one order in which no effect precedes its cause."""
-        self._catch_up()
+        self.catch_up()
         self._await_answers()
         recorded = list(self._recorded)
         answered = set(map(id, recorded))
@@ -63,7 +63,7 @@ class History:
 
     def _select(self, sort: type[_E], /, **fields: object) -> list[_E]:
         events = [each for each in self.events() if isinstance(each, sort)]
-        wanted = filters(sort, fields, self._vocabulary)
+        wanted = filters(sort, fields, self.vocabulary)
         return [each for each in events if all(accepts(each) for accepts in wanted)]
 
     def _await_answers(self) -> None:

@@ -28,6 +28,7 @@ class Vocabulary:
 
     def __init__(self, catalogs: Mapping[str, Catalog], job_kinds: Mapping[str, Resource]) -> None:
         """`catalogs` are by cluster. A job kind's name need not be its resource's, as with `VolcanoJob`."""
+        self.cluster_names = list(catalogs)
         self.job_kinds = job_kinds
         self.clients = [TEST_CLIENT]
         """Each controller adds its own."""
@@ -56,7 +57,7 @@ class Vocabulary:
         return name
 
     def clusters(self, value: object) -> str:
-        return among(value, "cluster", list(self._catalogs))
+        return among(value, "cluster", self.cluster_names)
 
     def client(self, value: object) -> str:
         """A controller that has not started may yet be; `never_started` tells of those that were not."""

@@ -1,17 +1,22 @@
 """Waiting on state. A wait is woken by each change on any cluster."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import TypeVar
 
 import tenacity
 
 from harness.errors import HarnessError, WaitTimeoutError, WrongTypeError
 from harness.history.activity import Activity
+from harness.history.changes import summary
 from harness.history.checks.check import Check, NotYet
 from harness.history.checks.sources import Sources
 from harness.history.history import History
+from harness.kube.conditions import condition, is_true
+from harness.kube.kueue import WORKLOAD
+from harness.kube.objects import Obj, dig, key_of
 from harness.links.injector import Stopwatch
 
 _T = TypeVar("_T")
@@ -20,6 +25,8 @@ _T = TypeVar("_T")
 _POLL = 0.1
 # For how long a fleet that never falls quiet, as with a controller that keeps retrying, is followed.
 _LONGEST_CHATTER = 5.0
+_MOST_PER_CLUSTER = 12
+_ROUTINE_KINDS = ("Event", "Lease", "Secret", "ResourceFlavor", "MultiKueueConfig")
 
 
 class Waiter:
@@ -32,21 +39,19 @@ class Waiter:
         *,
         timeout: float,
         raise_findings: Callable[[], None],
-        catch_up: Callable[[], None],
         last_seen: Callable[[], str],
     ) -> None:
-        self._history = history
+        self.history = history
         self._activity = activity
         self._stalled = stalled
-        self._sources = sources
+        self.sources = sources
         self._timeout = timeout
-        self._raise_findings = raise_findings
-        self._catch_up = catch_up
+        self.raise_findings = raise_findings
         self._last_seen = last_seen
 
     def eventually(self, check: Callable[[], _T], what: str | None = None, timeout: float | None = None) -> _T:
         __tracebackhide__ = True
-        checked = Check(check, self._sources)
+        checked = Check(check, self.sources)
         return self.passing(checked.passing, what or checked, timeout)
 
     def passing(self, attempt: Callable[[], _T], what: object, timeout: float | None) -> _T:
@@ -64,7 +69,7 @@ class Waiter:
     def consistently(self, check: Callable[[], object], what: str | None, seconds: float, *, outlasts: bool) -> None:
         """If it `outlasts` the controllers, it goes on until they have been idle for `seconds` too."""
         __tracebackhide__ = True
-        checked, seconds = Check(check, self._sources), _seconds(seconds, "seconds", or_zero=False)
+        checked, seconds = Check(check, self.sources), _seconds(seconds, "seconds", or_zero=False)
 
         def is_over(passed: float) -> bool:
             return passed >= seconds and (not outlasts or self._has_settled(passed, seconds))
@@ -111,16 +116,16 @@ class Waiter:
     ) -> _T:
         """`is_over` is given the time that has passed, and is first expected to say so after `seconds`."""
         __tracebackhide__ = True
-        self._catch_up()
+        self.history.catch_up()
         began, seen, is_last = self._clock(), 0, False
 
         def attempt() -> _T:
             __tracebackhide__ = True
             nonlocal seen, is_last
             # Asked before the look, so that the last look sees all that happened in the time.
-            seen, is_last = self._history.news_count, is_over(self._clock() - began)
+            seen, is_last = self.history.news_count, is_over(self._clock() - began)
             if heeds_findings:
-                self._raise_findings()
+                self.raise_findings()
             return look()
 
         def pause(_: object) -> float:
@@ -131,7 +136,7 @@ class Waiter:
             retry=retry,
             stop=lambda _: is_last,
             wait=pause,
-            sleep=lambda longest: self._history.wait_for_news(seen, longest),
+            sleep=lambda longest: self.history.wait_for_news(seen, longest),
             reraise=True,
         )
         # A report shows the check's own frames, and none of tenacity's.
@@ -147,6 +152,32 @@ class Waiter:
 
     def _clock(self) -> float:
         return time.monotonic() - self._stalled.seconds
+
+
+def last_seen(history: History, retrying: Sequence[str], evidence: Path) -> str:
+    """What a failed wait shows of each cluster. `retrying` are the errors on which controllers are backing off."""
+    objects = history.objects()
+    lines = ["Last seen:"]
+    for cluster in history.vocabulary.cluster_names:
+        telling = [obj for slot, obj in objects.items() if slot.cluster == cluster and _is_telling(obj)]
+        lines.append(f"  {cluster}:" + ("" if telling else " no jobs"))
+        lines += [f"    {key_of(obj)}  {summary(obj)}{_why_waiting(obj)}" for obj in telling[-_MOST_PER_CLUSTER:]]
+        if len(telling) > _MOST_PER_CLUSTER:
+            lines.append(f"    ... and {len(telling) - _MOST_PER_CLUSTER} older objects")
+    if retrying:
+        lines += ["Being retried:", *(f"  {line}" for line in retrying[:_MOST_PER_CLUSTER])]
+    lines.append(f"Evidence: {evidence}")
+    return "\n".join(lines)
+
+
+def _is_telling(obj: Obj) -> bool:
+    routine = obj["kind"] in _ROUTINE_KINDS or obj["kind"].endswith("WebhookConfiguration")
+    return not routine and not is_true(obj, "Active")
+
+
+def _why_waiting(obj: Obj) -> str:
+    blocking = condition(obj, "QuotaReserved" if obj["kind"] == WORKLOAD.kind else "Active")
+    return f" ({dig(blocking, 'message')})" if dig(blocking, "status") == "False" else ""
 
 
 def _seconds(value: float, name: str, *, or_zero: bool) -> float:

@@ -11,11 +11,12 @@ from urllib.parse import quote, urlencode, urlsplit
 import orjson
 import urllib3
 from kubernetes.client import ApiClient
+from kubernetes.client.exceptions import ApiException
 
 from harness.errors import UnknownNameError
 from harness.kube.channel import Channel, Channels
 from harness.kube.connection import Connection
-from harness.kube.errors import ClientClosedError, NotFoundError, UnreachableError, error_from_status
+from harness.kube.errors import ClientClosedError, NotFoundError, RequestError, UnreachableError, error_from_status
 from harness.kube.objects import Obj, dig, name_of
 from harness.kube.resources import DISCOVERY_TYPE, Catalog, Resource
 from harness.kube.spelling import as_text, no_such_kind
@@ -24,6 +25,8 @@ from harness.kube.transport import Guard, dialer, new_api_client
 Kind = str | Resource
 """`"RayJob"`, `"rayjobs"`, `"rayjobs.ray.io"` or a `Resource`."""
 
+# The last two come from `api_client`.
+FAILED_REQUESTS = (RequestError, ApiException, urllib3.exceptions.HTTPError)
 REQUEST_TIMEOUT = 60.0
 _JSON = "application/json"
 _FIELD_MANAGER = "multikueue-harness"
@@ -40,6 +43,7 @@ class Api:
         namespace: str = "default",
         guard: Guard | None = None,
         strict: bool = True,
+        owner: object = None,
     ) -> None:
         self.namespace = namespace
         self._connection = connection
@@ -49,6 +53,7 @@ class Api:
         self._guard = guard
         # As kubectl asks: an unknown field is refused, and not dropped.
         self._validation = {"fieldValidation": "Strict"} if strict else {}
+        self._owner = owner  # The history of the fleet that it belongs to, by which the leak check knows it.
         self._closed = False
 
     @cached_property

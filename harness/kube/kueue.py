@@ -12,6 +12,7 @@ from harness.kube.resources import Resource
 GROUP = "kueue.x-k8s.io"
 API_VERSION = f"{GROUP}/v1beta2"
 SYSTEM_NAMESPACE = "kueue-system"
+WEBHOOK_SERVICE = "kueue-webhook-service"
 
 WORKLOAD = Resource(API_VERSION, "Workload", "workloads")
 LOCAL_QUEUE = Resource(API_VERSION, "LocalQueue", "localqueues")

@@ -8,11 +8,11 @@ from typing import Any
 
 import yaml
 
+from harness.documents import read_bytes
 from harness.errors import InputError
 from harness.kube.decoding import YAML_TAG, leading_json, repeated_key, yaml_documents
 from harness.kube.objects import Obj, dig
 
-MAX_BYTES = 16 * 2**20
 MAX_DEPTH = 100
 MAX_VALUES = 2_000_000
 _SUFFIXES = (".yaml", ".yml", ".json")
@@ -40,18 +40,6 @@ class _Loader(yaml.CSafeLoader):
 
 for _tag in ("timestamp", "value", "binary"):
     _Loader.add_constructor(f"{YAML_TAG}{_tag}", lambda _, node: node.value)
-
-
-def read_bytes(path: Path) -> bytes:
-    """A user's file, refused if it is missing or over the size limit."""
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise InputError(path, f"cannot be read ({error.strerror}); check the path") from None
-    if len(data) > MAX_BYTES:
-        raise InputError(path, f"is larger than the limit of {MAX_BYTES // 2**20} MiB; split it")
-    return data
 
 
 def read_documents(path: Path) -> list[Any]:

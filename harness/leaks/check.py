@@ -1,4 +1,4 @@
-"""The detectors of one test."""
+"""The leak check of one test: cross-wiring, shared instances, use after the test, and residue."""
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -13,20 +13,21 @@ from harness.leaks.answers import Answers
 from harness.leaks.changes import arrivals
 from harness.leaks.findings import Finding, Findings, abridged
 from harness.leaks.late_use import LATE_REMEDY, LATE_USE, LateUseCheck
-from harness.leaks.owned import OwnedObjects, client_behind, rig_behind
+from harness.leaks.owned import OwnedObjects, client_behind, owner_of
 from harness.leaks.process import ProcessState
 from harness.leaks.residue import Globals
 from harness.leaks.scope import HARNESS, Scope, home_of, package_of
 from harness.leaks.stack import users_line
 from harness.leaks.threads import Threads
 from harness.leaks.walk import Walk
-from harness.lifecycle.run import Rig
+from harness.lifecycle.observer import Observer
+from harness.lifecycle.run import FleetRun
 from harness.links.records import TEST_CLIENT
 
 _ALLOW = "If it is shared on purpose, name it in --fleet-leaks-allow."
 
 
-class LeakCheck(ClientTracer):
+class LeakCheck(ClientTracer, Observer):
     """Make it before the test's own fixtures are set up, and call `conclude` once they are gone."""
 
     def __init__(self, late_use: LateUseCheck, findings: Findings) -> None:
@@ -46,10 +47,13 @@ class LeakCheck(ClientTracer):
             setattr(owner, name, wrapper)
         self._concluded = False
 
-    def watch(self, rig: Rig) -> None:
-        rig.tracer, rig.lab.tracer = self, self.late_use
-        self.owned.rig = rig
-        rig.teardown.callback(self.owned.fetch_unrecorded, rig)
+    def observe(self, run: FleetRun) -> AbstractContextManager[object]:
+        self.owned.run = run
+        run.host.links.retired.listeners.add(self.late_use.retired_link_used)
+        return super().observe(run)
+
+    def closing(self, run: FleetRun) -> None:
+        self.owned.fetch_unrecorded(run)
 
     @contextmanager
     def excusing(self) -> Iterator[None]:
@@ -88,9 +92,9 @@ class LeakCheck(ClientTracer):
         counts, test = self._findings.counts, self._findings.test
         found: list[Finding] = []
         try:
-            # Without a rig, the fleet was never built, or `fleet` is some other fixture of the user's.
-            if rig := self.owned.rig:
-                self.owned.take_stock(rig)
+            # Without a run, the fleet was never built, or `fleet` is some other fixture of the user's.
+            if run := self.owned.run:
+                self.owned.take_stock(run)
                 found += [*self._threads.residue(self._findings), *self._globals.residue(self.owned, counts)]
                 found += self._process.residue()
             self.late_use.remember([(each, f"{name} in {test}") for each, name in self.owned.reconcilers.values()])
@@ -112,7 +116,7 @@ class LeakCheck(ClientTracer):
         own = [(type(each).__name__, each) for each, name in [*self.owned.reconcilers.values()] if name == actor]
         holders = _paths(places, lambda each: _leads_to(each, client))
         # A global that every instance writes to may have moved on since it was read.
-        holders = holders or _paths(places, lambda each: rig_behind(client_behind(each)) is rig_behind(client))
+        holders = holders or _paths(places, lambda each: owner_of(each) is client._owner)
         for name, reconciler in () if holders else own:
             places = Walk(self._scope, self.late_use.literals).from_object(name, reconciler)
             holders += _paths(places, lambda each: _leads_to(each, client))

@@ -1,10 +1,9 @@
-"""What the detectors keep from one test to the next."""
+"""What is kept from one test to the next, to name the test whose kubeconfig or reconciler is used again."""
 
 import weakref
 from collections.abc import Sequence
 from contextlib import suppress
 
-from harness.controllers.tracer import ClientTracer
 from harness.leaks.findings import Finding, Findings
 from harness.leaks.literals import Literals
 from harness.leaks.scope import LoadedModules, Scope
@@ -13,8 +12,8 @@ LATE_USE = "use-after-test"
 LATE_REMEDY = "It was refused. Take clusters, clients and kubeconfigs from this test's own fleet."
 
 
-class LateUseCheck(ClientTracer):
-    """It is the lab's tracer for the whole run, so a retired link is heard even in a test with no fleet."""
+class LateUseCheck:
+    """One serves the whole run, so a retired link is heard even in a test with no fleet."""
 
     def __init__(self) -> None:
         self.findings: Findings | None = None
@@ -24,8 +23,14 @@ class LateUseCheck(ClientTracer):
         self._loaded = LoadedModules()
         self._made: dict[int, tuple[weakref.ref[object], str]] = {}
 
-    def begin(self, findings: Findings, own_modules: Sequence[str], other_tests: Sequence[str]) -> None:
-        self.findings, self.scope = findings, Scope(own_modules, other_tests, self._loaded)
+    def begin(
+        self,
+        findings: Findings,
+        own_modules: Sequence[str],
+        other_tests: Sequence[str] = (),
+        scripts: Sequence[str] = (),
+    ) -> None:
+        self.findings, self.scope = findings, Scope(own_modules, other_tests, self._loaded, scripts)
 
     def retired_link_used(self, test: str, owner: str, cluster: str, request: str) -> None:
         findings = self.findings

@@ -22,7 +22,7 @@ from harness.kube.api import Api
 from harness.kube.objects import Obj, dig, name_of
 from harness.leaks.parts import is_machinery
 from harness.leaks.traces import Traces
-from harness.lifecycle.run import Rig
+from harness.lifecycle.run import FleetRun
 from harness.links.records import TEST_CLIENT, Request
 
 _UID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
@@ -42,8 +42,8 @@ def client_behind(value: Any) -> Api | None:
     return value if issubclass(kind, Api) else None
 
 
-def rig_behind(client: Any) -> object:
-    return getattr(getattr(client, "_context", client), "rig", None) or getattr(client, "_rig", None)
+def owner_of(value: Any) -> object:
+    return client._owner if (client := client_behind(value)) else None
 
 
 def text_of(value: Any) -> str | None:
@@ -59,7 +59,7 @@ def text_of(value: Any) -> str | None:
 
 class OwnedObjects:
     def __init__(self) -> None:
-        self.rig: Rig | None = None
+        self.run: FleetRun | None = None
         self.traces = Traces()
         self.uids: dict[str, str] = {}
         self.texts: dict[str, str] = {}
@@ -70,7 +70,7 @@ class OwnedObjects:
         self._records: dict[int, object] = {}
         self._unrecorded: list[tuple[str, Obj]] = []
 
-    def fetch_unrecorded(self, rig: Rig) -> None:
+    def fetch_unrecorded(self, run: FleetRun) -> None:
         """While the planes still answer: the built-in objects and Secrets that were read. History has neither."""
         readers = {TEST_CLIENT, *(name for _, name in self.reconcilers.values())} - self.built_in
         asked = set()
@@ -79,33 +79,33 @@ class OwnedObjects:
             if isinstance(event, Request) and event.client in readers and event.resource:
                 asked.add((event.cluster, event.resource, event.name))
 
-        rig.history.subscribe(note)
-        secrets = [slot for slot in rig.history.objects() if slot.kind == "Secret"]
+        run.history.subscribe(note)
+        secrets = [slot for slot in run.history.objects() if slot.kind == "Secret"]
         wanted = set()
         for cluster, resource, name in list(asked):
             keys = [f"/registry/secrets/{each.namespace}/{each.name}" for each in secrets if each.cluster == cluster]
-            keys = [key for key in (*keys, *rig.planes[cluster].baseline) if f"/{resource}/" in key]
+            keys = [key for key in (*keys, *run.planes[cluster].baseline) if f"/{resource}/" in key]
             wanted |= {(cluster, key) for key in keys if not name or key.endswith(f"/{name}")}
         with suppress(InfrastructureError):  # The verdict tells of a plane that has died.
             for cluster, key in sorted(wanted):
-                if stored := rig.planes[cluster].etcd.as_of(base64.b64encode(key.encode()).decode(), 0):
+                if stored := run.planes[cluster].etcd.as_of(base64.b64encode(key.encode()).decode(), 0):
                     obj = orjson.loads(base64.b64decode(stored["value"]))
                     obj["metadata"]["resourceVersion"] = stored["mod_revision"]
                     self._unrecorded.append((cluster, obj))
 
-    def take_stock(self, rig: Rig) -> None:
-        """Once the rig has closed."""
-        rig.history.subscribe(lambda event: self._records.update({id(event): event}))
+    def take_stock(self, run: FleetRun) -> None:
+        """Once the fleet has closed."""
+        run.history.subscribe(lambda event: self._records.update({id(event): event}))
         changes = [each for each in list(self._records.values()) if isinstance(each, Change)]
         for cluster, obj in [*self._unrecorded, *((each.cluster, each.object) for each in changes)]:
             self.uids[dig(obj, "metadata.uid")] = f"the uid of {obj['kind']} {name_of(obj)} on {cluster}"
             self.traces.add_object(obj)
-        for name in rig.planes:
+        for name in run.planes:
             self.traces.add_cluster(name)
-        for link in rig.links.links:
+        for link in run.links.links:
             self.texts[link.connection.token] = f"{link.client}'s token for {link.cluster}"
             self.texts[link.connection.server] = f"{link.client}'s address for {link.cluster}"
-        for link, path in rig._kubeconfigs.items():
+        for link, path in run.links.kubeconfigs.items():
             self.texts[str(path)] = f"{link.client}'s kubeconfig for {link.cluster}"
 
     def describe(self, value: Any) -> str | None:
@@ -119,15 +119,15 @@ class OwnedObjects:
             return f"a {kind.__name__} of the test's history"
         if not is_machinery(kind) and not issubclass(kind, ApiClient):
             return None
-        if (client := client_behind(value)) and rig_behind(client) is self.rig:
+        if (client := client_behind(value)) and self.run and client._owner is self.run.history:
             part = "the cache of " if kind is Cache else "the api_client of " if issubclass(kind, ApiClient) else ""
             return f"{part}{client!r}" if part else repr(value)
         if issubclass(kind, ApiClient):
             token = next(filter(None, map(self.describe, value.configuration.api_key.values())), None)
             return token and f"an ApiClient with {token}"
-        if self.rig and value is self.rig.history:
+        if self.run and value is self.run.history:
             return "the test's history"
-        return f"the test's {'fleet' if kind is Rig else kind.__name__}" if self._is_part_of_rig(value) else None
+        return f"the test's {'fleet' if kind is FleetRun else kind.__name__}" if self._is_part_of_run(value) else None
 
     def withhold(self, text: str) -> str:
         """A path shows a dict's keys, which may be credentials."""
@@ -143,9 +143,10 @@ class OwnedObjects:
         uids = (self.uids.get(each) for each in _UID.findall(text))
         return next(filter(None, uids), None) or next((what for each, what in self.texts.items() if each in text), None)
 
-    def _is_part_of_rig(self, value: object) -> bool:
-        owners, level = {id(self.rig), id(self.rig and self.rig.history), *self._records}, [value]
-        for _ in range(_DEEPEST_OWNER if self.rig else 0):
+    def _is_part_of_run(self, value: object) -> bool:
+        owners = {*map(id, (self.run, self.run.history, self.run.waiter) if self.run else ()), *self._records}
+        level = [value]
+        for _ in range(_DEEPEST_OWNER if self.run else 0):
             if not owners.isdisjoint(map(id, level)):
                 return True
             level = [each for each in gc.get_referents(*level) if not issubclass(type(each), _CODE)]

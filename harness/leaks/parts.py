@@ -19,7 +19,7 @@ from types import CodeType, FrameType, FunctionType, MemberDescriptorType, Modul
 from typing import Any
 from uuid import UUID
 
-from harness.controllers.python import strays
+from harness.controllers import strays
 from harness.controllers.python.reconciler import Trigger
 from harness.leaks.scope import HARNESS, home_of, package_of
 

@@ -1,5 +1,6 @@
 """Which modules count as the user's code."""
 
+import dis
 import os
 import sys
 from collections.abc import Iterable, Mapping, Sequence
@@ -10,6 +11,7 @@ from typing import Any
 HARNESS = "harness"
 _NEVER = (HARNESS, "builtins", "__main__", "pytest", "_pytest", "pluggy", "kubernetes")
 _STANDARD_LIBRARY = os.path.join(os.path.dirname(os.__file__), "")
+_CODE = (type, FunctionType, ModuleType)
 
 Namespace = dict[str, Any]
 """A module's globals."""
@@ -54,9 +56,14 @@ class Scope:
     """Every loaded module that is not an installed library, the tests' own, and each reconciler's whole package."""
 
     def __init__(
-        self, own_modules: Sequence[str] = (), other_tests: Iterable[str] = (), loaded: LoadedModules | None = None
+        self,
+        own_modules: Sequence[str] = (),
+        other_tests: Iterable[str] = (),
+        loaded: LoadedModules | None = None,
+        scripts: Sequence[str] = (),
     ) -> None:
-        """`own_modules` are the running test's and the conftests."""
+        """`own_modules` are the running test's and the conftests. `scripts` have a fleet open at their top level."""
+        self._scripts = scripts
         self._own_modules = own_modules
         self._other_tests = frozenset(other_tests)
         self._test_modules = dict.fromkeys((*own_modules, *other_tests))
@@ -92,6 +99,17 @@ class Scope:
                 # A package gains an attribute for each submodule that anyone loads, which is no sign that it uses it.
                 waiting += [each for each in homes if self.owns(each) and not each.startswith(f"{name}.")]
         return found
+
+    def variables_of(self, namespace: Namespace) -> Namespace:
+        """A script's are like a test's locals. Only its code counts, and the globals that its classes use."""
+        variables, module = namespace.copy(), namespace.get("__name__")
+        if module not in self._scripts:
+            return variables
+        code = {name: each for name, each in variables.items() if issubclass(type(each), _CODE)}
+        classes = [each for each in code.values() if issubclass(type(each), type) and home_of(each) == module]
+        methods = [each for kind in classes for each in vars(kind).values() if type(each) is FunctionType]
+        used = {step.argval for each in methods for step in dis.get_instructions(each) if "GLOBAL" in step.opname}
+        return code | {name: variables[name] for name in used & variables.keys()}
 
     def owns(self, module: str) -> bool:
         """Whether code of this module is the user's, and not a library's or the harness's."""

@@ -5,7 +5,7 @@ import sys
 import traceback
 from types import FrameType
 
-from harness.controllers.python import strays
+from harness.controllers import strays
 from harness.leaks.scope import HARNESS, Scope, package_of
 
 # These stand between the user's code and what it calls.

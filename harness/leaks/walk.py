@@ -135,7 +135,7 @@ class Walk:
         return place
 
     def _enter_module(self, name: str, namespace: Namespace, parent: Place | None = None) -> Place:
-        attributes = {key: each for key, each in namespace.copy().items() if key not in _BOOKKEEPING}
+        attributes = {key: each for key, each in self._scope.variables_of(namespace).items() if key not in _BOOKKEEPING}
         return self._add(Place(namespace, parent, name, None, attributes, True))
 
     def _descend(self, root: Place, values: Iterable[object]) -> None:

@@ -1,37 +1,37 @@
 """The one way for a test to expect a finding."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
-from harness.controllers.controllers import Controllers
 from harness.errors import FleetError, WaitTimeoutError
-from harness.lifecycle.invariants import Invariants
-from harness.lifecycle.run import Rig
-from harness.verdict import Rank
+from harness.history.waiting import Waiter
+from harness.verdict import Problem, Problems, Rank
+
+Findings = Callable[[], Iterable[tuple[Problem, bool]]]
+"""Gives what would be reported if the test ended now, each with whether it may yet clear."""
 
 
 @contextmanager
 def expecting(
-    rig: Rig, crew: Controllers, invariants: Invariants, pattern: re.Pattern[str], timeout: float | None
+    pattern: re.Pattern[str], timeout: float | None, unreported: Findings, problems: Problems, waiter: Waiter
 ) -> Iterator[None]:
     __tracebackhide__ = True
 
     def has_come(*, settled: bool = False) -> bool:
-        crew.settle()
-        for problem, may_clear in [*invariants.broken(), *((each, False) for each in rig.strays.unread())]:
+        for problem, may_clear in unreported():
             if problem.matches(pattern) and (settled or not may_clear):
-                rig.problems.add(problem)
-        return rig.problems.expect(pattern)
+                problems.add(problem)
+        return problems.expect(pattern)
 
     def conclude() -> None:
         # Another thread may be just about to find it.
         try:
-            rig.waiter.until(has_come, timeout)
+            waiter.until(has_come, timeout)
         except WaitTimeoutError:
             if not has_come(settled=True):
                 text = f"expect_problem: no finding matches {pattern.pattern!r}; correct it, or remove the block"
-                rig.problems.report(Rank.MISUSE, text)
+                problems.report(Rank.MISUSE, text)
 
     try:
         yield
@@ -43,4 +43,4 @@ def expecting(
         raise
     else:
         conclude()
-    rig.check()
+    waiter.raise_findings()

@@ -2,34 +2,31 @@
 
 from collections.abc import Sequence
 
-from harness.controllers.controllers import Controllers
+from harness.controllers.controllers import users_controllers
 from harness.fleet.cluster import Cluster
-from harness.fleet.submission import Submitter
 from harness.kube.errors import ApiError
 from harness.kube.objects import Obj, name_of, namespace_of, revision_of, uid_of
 from harness.kube.resources import Resource
-from harness.lifecycle.run import Rig
+from harness.lifecycle.run import FleetRun
 from harness.planes.plane import Plane
 
 Placed = tuple[str, Obj, Cluster]
 """Where an object was written down, the object, and the cluster that it is for."""
 
 
-def start_among(
-    objects: Sequence[Placed], wired: Sequence[Placed], rig: Rig, crew: Controllers, submitter: Submitter
-) -> None:
+def start_among(objects: Sequence[Placed], wired: Sequence[Placed], run: FleetRun) -> None:
     """Apply the objects and start the reconcilers. Which webhooks those have is known only then."""
     __tracebackhide__ = True
     stored: list[Obj | None] = [obj for _, obj, _ in wired]
     refusals = []
     for each in objects:
         try:
-            stored.append(submitter.apply(*each))
+            stored.append(run.fleet._submitter.apply(*each))
         except (ApiError, LookupError) as error:  # A webhook may complete it, or a reconciler make what it needs.
             stored.append(None)
             refusals.append(f"{each[0]} could not be applied before the reconcilers started: {error}")
     try:
-        crew.start_own()
+        run.controllers.start(users_controllers(run.spec.topology, run.envs), run.planes)
     except Exception as error:
         for refusal in dict.fromkeys(refusals):
             error.add_note(refusal)
@@ -37,10 +34,10 @@ def start_among(
     for (source, obj, cluster), early in zip([*wired, *objects], stored, strict=True):
         if early:
             resource = cluster.resource(early["kind"], early["apiVersion"])
-            if not crew.has_webhook_for(resource, cluster.name):
+            if not run.controllers.has_webhook_for(resource, cluster.name):
                 continue
-            _take_back(rig.planes[cluster.name], resource, early)
-        submitter.apply(source, obj, cluster)
+            _take_back(run.planes[cluster.name], resource, early)
+        run.fleet._submitter.apply(source, obj, cluster)
 
 
 def _take_back(plane: Plane, resource: Resource, obj: Obj) -> None:

@@ -6,17 +6,16 @@ from contextlib import suppress
 from itertools import zip_longest
 from typing import Any, NamedTuple, cast
 
-from harness.controllers.controllers import DEFAULT_ORIGIN, Controllers
+from harness.controllers.controllers import Controllers
 from harness.errors import InputError, WaitTimeoutError
 from harness.history.changes import Change
 from harness.history.invariant import Invariant, Timeline, Violation
 from harness.history.invariants import BUILT_IN
-from harness.jobs.registry import Kinds
-from harness.kube.objects import Obj, dig
-from harness.lifecycle.run import Rig
+from harness.history.waiting import Waiter
 from harness.links.records import Note, Request
+from harness.systems.spec import FleetSpec
 from harness.topology.topology import Topology
-from harness.verdict import Problem, Rank
+from harness.verdict import Problem, Problems, Rank
 
 SKIP_ALL = "all"
 
@@ -27,16 +26,17 @@ class Broken(NamedTuple):
 
 
 class Invariants:
-    def __init__(self, rig: Rig, crew: Controllers, kinds: Kinds) -> None:
-        self._rig = rig
-        self._crew = crew
-        self._kinds = kinds
-        skipped = rig.topology.skip_invariants
-        everything = () if SKIP_ALL in skipped else (*BUILT_IN, *rig.topology.invariants)
+    def __init__(self, spec: FleetSpec, waiter: Waiter, controllers: Controllers, problems: Problems) -> None:
+        self._spec = spec
+        self._waiter = waiter
+        self._members = controllers.members
+        self._problems = problems
+        skipped = spec.topology.skip_invariants
+        everything = () if SKIP_ALL in skipped else (*BUILT_IN, *spec.topology.invariants)
         self._checked = [each for each in everything if name_of(each) not in skipped]
         for name in skipped:
             check = "all invariants" if name == SKIP_ALL else f"invariant {name}"
-            rig.problems.waive(check, "skip_invariants names it")
+            problems.waive(check, "skip_invariants names it")
 
     def broken(self) -> list[Broken]:
         """As the history stands now. It reports nothing."""
@@ -49,22 +49,22 @@ class Invariants:
 
         def is_decided() -> bool:
             waivers.clear()
-            news = [each for each in self._find(waivers) if each.problem not in self._rig.problems]
+            news = [each for each in self._find(waivers) if each.problem not in self._problems]
             lasting = [each for each in news if not each.may_clear]
             found[:] = lasting or (news if settle else [])
             return bool(lasting) or not found
 
         with suppress(WaitTimeoutError):
-            self._rig.waiter.until(is_decided)
+            self._waiter.until(is_decided)
         for each in found:
-            self._rig.problems.add(each.problem)
+            self._problems.add(each.problem)
         for check, reason in waivers.items():
-            self._rig.problems.waive(check, reason)
+            self._problems.waive(check, reason)
 
     def _find(self, waivers: dict[str, str]) -> list[Broken]:
         """What only a killed controller could have cleared goes into `waivers` instead."""
         timeline = self._timeline()
-        killed = {f"{name}@{cluster}" for (name, cluster), each in self._crew.members.items() if not each.running}
+        killed = {f"{name}@{cluster}" for (name, cluster), each in self._members.items() if not each.running}
         by_invariant: list[list[Broken]] = []
         for invariant in self._checked:
             name = name_of(invariant)
@@ -87,21 +87,20 @@ class Invariants:
         return [each for turn in zip_longest(*by_invariant) for each in turn if each]
 
     def _timeline(self) -> Timeline:
-        topology, events = self._rig.topology, self._rig.history.events()
-        config = self._rig.systems[topology.manager.name].config
+        topology, events = self._spec.topology, self._waiter.history.events()
         return Timeline(
             changes=[each for each in events if isinstance(each, Change)],
             requests=[each for each in events if isinstance(each, Request)],
             notes=[each for each in events if isinstance(each, Note)],
             manager=topology.manager.name,
             workers=[each.name for each in topology.workers],
-            origin=topology.origin or dig(config, "multiKueue.origin", DEFAULT_ORIGIN),
-            kinds=self._kinds,
-            uncounted=_uncounted(config),
+            origin=self._spec.manager.origin,
+            kinds=self._spec.kinds,
+            uncounted=self._spec.manager.uncounted,
         )
 
     def _problem(self, name: str, violation: Violation) -> Problem:
-        proof = [f"  {change.time - self._rig.history.started:7.3f} s  {change}" for change in violation.evidence]
+        proof = [f"  {change.time - self._waiter.history.started:7.3f} s  {change}" for change in violation.evidence]
         headline = f"invariant {name} is broken: {violation.message}"
         return Problem(Rank.INVARIANT, "\n".join([headline, *proof]), key=headline)
 
@@ -129,14 +128,6 @@ def _violations(invariant: Invariant, timeline: Timeline) -> Iterator[Violation]
 
 def _trace(error: BaseException) -> str:
     return f"it raised {type(error).__name__}\n{''.join(traceback.format_exception(error)).rstrip()}"
-
-
-def _uncounted(config: Obj) -> tuple[str, ...]:
-    if dig(config, "resources.quotaCheckStrategy") == "IgnoreUndeclared":
-        return ("",)
-    changed = dig(config, "resources.transformations", [])
-    replaced = [each["input"] for each in changed if each.get("strategy") == "Replace"]
-    return (*dig(config, "resources.excludeResourcePrefixes", []), *replaced)
 
 
 def check_skipped_names(topology: Topology, source: str) -> None:

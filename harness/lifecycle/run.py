@@ -1,123 +1,121 @@
-"""The machinery of one test: its planes, their record, its links and their faults."""
+"""One fleet while it is open. This is the only place that joins its history, links, controllers, problems and waits."""
 
-import secrets
 import shutil
-import threading
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack, closing, suppress
 from dataclasses import replace
 from pathlib import Path
+from re import Pattern
+from typing import Literal
 
-from harness.controllers.python.strays import Strays
+from harness.controllers.controllers import Controllers
+from harness.controllers.environment import ClusterEnv
+from harness.controllers.services import ControllerServices
+from harness.controllers.strays import Strays
 from harness.controllers.tracer import ClientTracer
 from harness.errors import InfrastructureError
-from harness.execution.standins.outcomes import JobOutcomes
+from harness.execution.execution import Execution
+from harness.execution.standins import StandIns
+from harness.fleet.cluster import Cluster
+from harness.fleet.faults import Faults
+from harness.fleet.fleet import Fleet
 from harness.history.activity import Activity
 from harness.history.changes import Change
 from harness.history.credentials import CredentialListener
 from harness.history.history import History
 from harness.history.scrubbing import Scrubber
 from harness.history.vocabulary import Vocabulary
-from harness.history.waiting import Waiter
+from harness.history.waiting import Waiter, last_seen
 from harness.history.watcher import EtcdWatcher
-from harness.kube.connection import kubeconfig
+from harness.lifecycle.expecting import expecting
 from harness.lifecycle.host import FleetHost
-from harness.lifecycle.last_seen import last_seen
+from harness.lifecycle.invariants import Invariants
 from harness.links.injector import FaultInjector
-from harness.links.link import Link
 from harness.links.links import Links
-from harness.links.records import TEST_CLIENT
-from harness.systems.spec import refuse_unread_settings
-from harness.systems.system import System
-from harness.topology.topology import Topology
+from harness.systems.spec import FleetSpec
 from harness.verdict import Problem, Problems, Rank, raised
 
+Outcome = Literal["passed", "failed", "been skipped"]
+# At a test's end, for its own controllers: the quiet that shows them to have finished, and the most that is waited.
+_LAST_QUIET, _LONGEST_FINISH = 0.1, 2.0
 
-class Rig:
-    """Nothing runs on it until a `Fleet` is started on it."""
+
+class FleetRun:
+    """Its planes are up and recorded, and nothing runs on them yet. `run_fleet` makes it, and closes `teardown`."""
 
     def __init__(
         self,
-        lab: FleetHost,
-        topology: Topology,
-        systems: dict[str, System],
+        host: FleetHost,
+        spec: FleetSpec,
+        name: str,
+        seed: int,
         problems: Problems,
-        *,
-        test: str,
-        evidence: Path,
+        tracer: ClientTracer,
+        evidence: Callable[[], Path],
+        teardown: ExitStack,
     ) -> None:
-        refuse_unread_settings(lab.settings, topology, systems, test)
-        self.lab = lab
-        self.topology = topology
-        self.systems = systems
-        self.test = test
-        self.evidence = evidence
-        """This test's folder under the artifacts. Recording moves it to one that holds no other bundle."""
-        self.tracer = ClientTracer()
-        self.outcomes = JobOutcomes()
-        self.problems = problems
+        self.host, self.spec, self.name, self.problems = host, spec, name, problems
+        self.scrubber = Scrubber(public=[*spec.systems, spec.topology.namespace])
         self.strays = Strays(problems)
-        self.scrubber = Scrubber(public=[*systems, topology.namespace])
-        self.retrying: list[Callable[[], list[str]]] = []
-        """Each gives the errors on which some controller is backing off."""
-        self.on_crash: Callable[[str, bool], None] = lambda client, restart: None
-        self.feeds: dict[str, EtcdWatcher] = {}
-        self._kubeconfigs: dict[Link, Path] = {}
-        self._unsafe: set[str] = set()
-        self._lock = threading.Lock()
         self._closed = False
-        with ExitStack() as stack:
-            self.planes = dict(zip(systems, lab.acquire(list(systems.values())), strict=True))
-            stack.callback(self._release_planes)
-            job_kinds = {kind.name: kind.resource for system in systems.values() for kind in system.kinds}
-            self.vocabulary = Vocabulary({name: plane.catalog for name, plane in self.planes.items()}, job_kinds)
-            self.history = History(self.vocabulary, self.catch_up)  # A boot is no part of the test's story.
-            self.folder = lab.workspace.new_folder("test")
-            stack.callback(shutil.rmtree, self.folder, ignore_errors=True)
-            stack.enter_context(lab.loop.reporting_to(self._loop_failed))
-            upstreams = {name: lab.upstream(plane) for name, plane in self.planes.items()}
-            self.links = Links(lab.loop, lab.identity, upstreams, self.history.record, self.history.sent_writes)
-            self.board = FaultInjector(
-                self.links,
-                crash=lambda client, restart: self.on_crash(client, restart),
-                touch=lambda cluster, ending: self.planes[cluster].etcd.touch(ending),
-            )
-            credentials = CredentialListener(self.scrubber)
-            self.links.interceptors += [self.board, credentials]
-            for name, plane in self.planes.items():
-                self.feeds[name] = EtcdWatcher(name, plane, lab.loop, self._record, credentials.learn_secret)
-                stack.callback(self.feeds[name].close)
-            stack.callback(self._revoke_links)
-            self.teardown = stack.pop_all()
-            """Runs newest first, so controllers stop before links are revoked."""
-        self.activity = Activity(lambda: self.board.is_holding)
-        self.history.subscribe(self.activity.hear)
+        self._open_planes(teardown)
+        self.evidence = evidence()
+        """The folder for its logs and its bundle."""
+        activity = Activity(lambda: self.injector.is_holding, lambda within: self.controllers.has_work(within))
+        self.history.subscribe(activity.hear)
         self.waiter = Waiter(
             self.history,
-            self.activity,
-            self.board.stalled,
-            lab.sources,
-            timeout=lab.settings.timeout,
-            raise_findings=self.check,
-            catch_up=self.catch_up,
-            last_seen=lambda: last_seen(self),
+            activity,
+            self.injector.stalled,
+            host.sources,
+            timeout=spec.settings.timeout,
+            raise_findings=self.raise_findings,
+            last_seen=lambda: last_seen(self.history, self.controllers.retrying(), self.evidence),
         )
-        problems.on_report = self._note
+        services = ControllerServices(
+            planes=self.planes,
+            watchers=self.watchers,
+            links=self.links,
+            waiter=self.waiter,
+            problems=problems,
+            tracer=tracer,
+            strays=self.strays,
+            scrubber=self.scrubber,
+            workspace=host.workspace,
+            evidence=self.evidence,
+        )
+        self.controllers: Controllers = Controllers(services)
+        self.execution = StandIns() if spec.topology.operators else Execution()
+        self.faults = Faults(self.injector, self.waiter, problems, self.controllers.crash)
+        self.invariants = Invariants(spec, self.waiter, self.controllers, problems)
+        teardown.callback(shutil.rmtree, folder := host.workspace.new_folder("test"), ignore_errors=True)
+        self.envs, clusters = {}, []
+        for each, plane in self.planes.items():
+            self.envs[each] = ClusterEnv(each, self.links, plane.webhook_port, host.webhook_pki, folder, teardown)
+            cluster = Cluster(each, plane, self.links, self.waiter, self.controllers, tracer)
+            clusters.append(teardown.enter_context(closing(cluster)))
+        self.fleet = Fleet(spec, seed, clusters, self.execution, self.faults, self._expecting)
 
-    @property
-    def closed(self) -> bool:
-        return self._closed
+    def judge(self, outcome: Outcome, *, settle: bool) -> None:
+        """Report what can be judged only once the test's body has ended. `settle` is for one that may yet pass."""
+        __tracebackhide__ = True
+        self.history.note("step", f"the test's body has {outcome}")
+        for fault in self.faults.injected:
+            fault._conclude(judged=outcome != "been skipped")
+        for error in self.history.vocabulary.never_started() if outcome == "passed" else ():
+            self.problems.report(Rank.MISUSE, f"a fault or a query named a controller that never ran: {error}")
+        for block in [each for each in self.fleet._blocks if not each.was_entered and outcome != "been skipped"]:
+            text = f"{block.call} was never entered, so it did nothing; put `with` before it"
+            self.problems.report(Rank.MISUSE, text)
+        if not self.look_at_planes():
+            with suppress(InfrastructureError):  # It has been reported.
+                if settle and self.controllers.users_own:
+                    self.waiter.let_finish(_LAST_QUIET, _LONGEST_FINISH)
+                self.controllers.settle()
+                self._catch_up()
+                self.invariants.check(settle=settle and not self.problems.standing())
 
-    def catch_up(self) -> None:
-        try:
-            for feed in self.feeds.values():
-                feed.catch_up()
-        except InfrastructureError as error:
-            text = self.look_at_planes() or str(error)
-            self.problems.report(Rank.INFRASTRUCTURE, text)
-            raise InfrastructureError(text) from None
-
-    def check(self) -> None:
+    def raise_findings(self) -> None:
         """Raise what has been found since the last call."""
         __tracebackhide__ = True
         self.look_at_planes()
@@ -132,28 +130,51 @@ class Rig:
                 return text
         return None
 
-    def kubeconfig(self, client: str, cluster: str) -> Path:
-        """A file for the client's link to the cluster."""
-        link = self.links.link(client, cluster)
-        with self._lock:
-            if link not in self._kubeconfigs:
-                # The test's own outlive it, with their retired links.
-                folder = self.lab.workspace.folder if client == TEST_CLIENT else self.folder
-                path = self._kubeconfigs[link] = folder / f"{cluster}-{secrets.token_hex(6)}.kubeconfig"
-                path.touch(mode=0o600)
-                path.write_text(kubeconfig({cluster: link.connection}, self.topology.namespace), "utf-8")
-            return self._kubeconfigs[link]
+    def _open_planes(self, teardown: ExitStack) -> None:
+        """`teardown` runs newest first: links are revoked, then recording stops, and then the planes are rewound."""
+        host, systems = self.host, self.spec.systems
+        self.planes = dict(zip(systems, host.acquire(systems.values()), strict=True))
+        job_kinds = {kind.name: kind.resource for system in systems.values() for kind in system.kinds}
+        vocabulary = Vocabulary({name: plane.catalog for name, plane in self.planes.items()}, job_kinds)
+        self.history = history = History(vocabulary, self._catch_up)  # A boot is no part of the test's story.
+        self.problems.on_report = self._note
+        unsafe: set[str] = set()
+        teardown.callback(self._release_planes, unsafe)
+        teardown.enter_context(host.links.loop.reporting_to(self._loop_failed))
+        self.links = Links(host.links, self.planes, self.spec.topology.namespace, history.record, history.sent_writes)
+        self.injector = FaultInjector(self.links, lambda cluster, ending: self.planes[cluster].etcd.touch(ending))
+        self.links.interceptors += [self.injector, credentials := CredentialListener(self.scrubber)]
+        self.watchers: dict[str, EtcdWatcher] = {}
+        for name, plane in self.planes.items():
+            watcher = EtcdWatcher(name, plane, self.links.loop, self._record, credentials.learn_secret)
+            self.watchers[name] = teardown.enter_context(closing(watcher))
+        teardown.callback(lambda: unsafe.update(self.links.close(self.name)))
 
-    def close(self) -> None:
-        self.strays.is_stopping = True
+    def _release_planes(self, unsafe: set[str]) -> None:
+        self._closed, self.problems.on_report = True, None
+        # The apiserver remembers for 10 s that a token was valid, though its ServiceAccount has gone.
+        unsafe |= {each.cluster for each in self.history.sent_writes if each.subresource == "token"}
+        self.host.release(self.planes.values(), unsafe=[self.planes[name] for name in unsafe])
+
+    def _catch_up(self) -> None:
         try:
-            self.teardown.close()
-        finally:
-            self._closed, self.problems.on_report = True, None
+            for watcher in self.watchers.values():
+                watcher.catch_up()
+        except InfrastructureError as error:
+            text = self.look_at_planes() or str(error)
+            self.problems.report(Rank.INFRASTRUCTURE, text)
+            raise InfrastructureError(text) from None
+
+    def _expecting(self, pattern: Pattern[str], timeout: float | None) -> AbstractContextManager[None]:
+        def findings() -> list[tuple[Problem, bool]]:
+            self.controllers.settle()
+            return [*self.invariants.broken(), *((each, False) for each in self.strays.unread())]
+
+        return expecting(pattern, timeout, findings, self.problems, self.waiter)
 
     def _record(self, change: Change) -> None:
         self.history.record(change)
-        self.board.observe(change.cluster, change.object, change.deleted)
+        self.injector.observe(change.cluster, change.object, change.deleted)
 
     def _loop_failed(self, error: BaseException) -> None:
         self.problems.add(replace(raised("the harness", "running the links", error), rank=Rank.INFRASTRUCTURE))
@@ -161,17 +182,3 @@ class Rig:
     def _note(self, problem: Problem) -> None:
         """This also wakes the waits."""
         self.history.note("failure", problem.text, client=problem.client, cluster=problem.client.partition("@")[2])
-
-    def _revoke_links(self) -> None:
-        def retire(link: Link) -> None:
-            if link.client == TEST_CLIENT and link in self._kubeconfigs:
-                self.lab.retired.keep(link, self.test, self._kubeconfigs[link])
-            else:
-                link.listener.close()
-
-        self._unsafe = self.links.close(retire)
-
-    def _release_planes(self) -> None:
-        # The apiserver remembers for 10 s that a token was valid, though its ServiceAccount has gone.
-        self._unsafe |= {each.cluster for each in self.history.sent_writes if each.subresource == "token"}
-        self.lab.release(list(self.planes.values()), unsafe=[self.planes[name] for name in self._unsafe])

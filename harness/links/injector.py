@@ -16,6 +16,12 @@ from harness.links.loop import in_background
 from harness.links.records import Delivery, Note, Request
 
 Traffic = Request | Delivery
+Crash = Callable[[str, bool], None]
+"""`crash(client, restart)` must not block, and must end by resetting the client's connections."""
+
+_LONGEST_QUIET_WAIT = 15.0
+_TICKS = 20
+_CONFLICT = 409
 
 
 @dataclass(eq=False)
@@ -25,6 +31,7 @@ class Injection:
     fault: Fault
     planned: bool
     """It comes from a hunt or a plan, and not from the test's own code."""
+    crash: Crash
     active: bool = False
     ended: bool = False
     matches: int = 0
@@ -68,22 +75,14 @@ class Stopwatch:
             self._reading = (self.seconds, None)
 
 
-_LONGEST_QUIET_WAIT = 15.0
-_TICKS = 20
-_CONFLICT = 409
-
-
 class FaultInjector(Interceptor):
-    def __init__(self, links: Links, *, crash: Callable[[str, bool], None], touch: Callable[[str, str], None]) -> None:
-        """`crash(client, restart)` must not block, and must end by resetting the client's connections.
-
-        `touch(cluster, "/plural/namespace/name")` gives an object a new resourceVersion.
-        """
+    def __init__(self, links: Links, touch: Callable[[str, str], None]) -> None:
+        """`touch(cluster, "/plural/namespace/name")` gives an object a new resourceVersion."""
+        self.loop = links.loop
         self.injections: list[Injection] = []
         self.stalled = Stopwatch()
         """Runs while a hunt or a replay is keeping something waiting."""
         self._links = links
-        self._crash = crash
         self._touch = touch
         self._activity = 0
         self._provoked: list[tuple[Request, Injection]] = []
@@ -95,13 +94,11 @@ class FaultInjector(Interceptor):
         """Whether one of the test's own faults is keeping something waiting."""
         return any(each.held and not each.planned for each in list(self.injections))
 
-    def inject(self, fault: Fault, *, planned: bool, triggered: bool) -> Injection:
+    def inject(self, injection: Injection, *, triggered: bool) -> None:
         """`triggered` says that the fault's `after` state is already so."""
-        injection = Injection(fault, planned)
         self.injections.append(injection)
-        if fault.after is None or triggered:
+        if injection.fault.after is None or triggered:
             self._activate(injection)
-        return injection
 
     async def end(self, injection: Injection) -> None:
         """Undo the fault. Links that it closed are listening again on return."""
@@ -139,7 +136,7 @@ class FaultInjector(Interceptor):
             if injection.fault.action == "drop-response":
                 raise ConnectionResetError
             if injection.fault.action == "crash":
-                self._crash(request.client, injection.fault.restart)
+                injection.crash(request.client, injection.fault.restart)
                 await asyncio.Future()
             await self._keep_waiting(injection, request)
 

@@ -1,33 +1,34 @@
-"""The links of one test."""
+"""The links of one fleet."""
 
-from collections.abc import Callable, Mapping
+import secrets
+import threading
+from collections.abc import Mapping
+from pathlib import Path
 
+from harness.kube.connection import kubeconfig
+from harness.links.host import LinkHost
 from harness.links.interceptor import Interceptor
 from harness.links.link import Link, Recorder
-from harness.links.listener import ServerIdentity
-from harness.links.loop import LoopThread
-from harness.links.records import Request
-from harness.links.upstream import Upstream
+from harness.links.records import TEST_CLIENT, Request
+from harness.planes.plane import Plane
 
 _DRAIN_TIMEOUT = 3.0
 
 
 class Links:
     def __init__(
-        self,
-        loop: LoopThread,
-        identity: ServerIdentity,
-        upstreams: Mapping[str, Upstream],
-        record: Recorder,
-        sent_writes: list[Request],
+        self, host: LinkHost, planes: Mapping[str, Plane], namespace: str, record: Recorder, sent_writes: list[Request]
     ) -> None:
-        self.loop = loop
+        self.host = host
+        self.loop = host.loop
+        self.namespace = namespace
         self.record = record
         self.links: list[Link] = []
         self.interceptors: list[Interceptor] = []
-        self._identity = identity
-        self._upstreams = upstreams
+        self.kubeconfigs: dict[Link, Path] = {}
+        self._upstreams = {name: host.upstream(plane) for name, plane in planes.items()}
         self._sent_writes = sent_writes
+        self._writing = threading.Lock()
 
     @property
     def is_busy(self) -> bool:
@@ -37,6 +38,16 @@ class Links:
     def link(self, client: str, cluster: str) -> Link:
         """The client's link to the cluster, opened on first use."""
         return self.loop.run(self._link(client, cluster))
+
+    def kubeconfig(self, client: str, cluster: str) -> Path:
+        """A file for the client's link to the cluster."""
+        link = self.link(client, cluster)
+        with self._writing:
+            if link not in self.kubeconfigs:
+                path = self.kubeconfigs[link] = self.host.folder / f"{cluster}-{secrets.token_hex(6)}.kubeconfig"
+                path.touch(mode=0o600)
+                path.write_text(kubeconfig({cluster: link.connection}, self.namespace), "utf-8")
+            return self.kubeconfigs[link]
 
     def drop_connections(self, client: str) -> None:
         """Reset the client's connections on all its links, as its death would."""
@@ -48,12 +59,9 @@ class Links:
 
         self.loop.call(drop)
 
-    def close(self, retire: Callable[[Link], None]) -> set[str]:
-        """Revoke every link. Returns the clusters on which a request might still commit.
-
-        `retire` runs on the loop thread, and must close the link's listener or give it another handler.
-        """
-        return self.loop.run(self._close(retire))
+    def close(self, test: str) -> set[str]:
+        """Revoke every link of this test. Returns the clusters on which a request might still commit."""
+        return self.loop.run(self._close(test))
 
     async def _link(self, client: str, cluster: str) -> Link:
         for link in self.links:
@@ -63,7 +71,7 @@ class Links:
             client,
             cluster,
             upstream=self._upstreams[cluster],
-            identity=self._identity,
+            identity=self.host.identity,
             interceptors=self.interceptors,
             record=self.record,
             sent_writes=self._sent_writes,
@@ -74,8 +82,13 @@ class Links:
         await link.listener.listen()
         return link
 
-    async def _close(self, retire: Callable[[Link], None]) -> set[str]:
+    async def _close(self, test: str) -> set[str]:
         for link in self.links:
             link.listener.drop_connections()
-            retire(link)
+            if (path := self.kubeconfigs.get(link)) and link.client == TEST_CLIENT:
+                self.host.retired.keep(link, test, path)
+                continue
+            link.listener.close()
+            if path:
+                path.unlink(missing_ok=True)
         return {name for name, each in self._upstreams.items() if not await each.drain(_DRAIN_TIMEOUT)}

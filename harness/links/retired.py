@@ -14,9 +14,9 @@ _KEPT = 64
 class RetiredLinks:
     """Use it on the loop thread only."""
 
-    def __init__(self, report: Callable[[str, str, str, str], None]) -> None:
-        """`report` is given the earlier test, the link's client and cluster, and the request."""
-        self._report = report
+    def __init__(self) -> None:
+        self.listeners: set[Callable[[str, str, str, str], None]] = set()
+        """Each is given the earlier test, the link's client and cluster, and the request that was refused."""
         self._kept: deque[tuple[Listener, Path]] = deque()
 
     def keep(self, link: Link, test: str, kubeconfig: Path) -> None:
@@ -25,7 +25,8 @@ class RetiredLinks:
 
         async def refuse(wire: Wire, head: Head, _: bytes) -> None:
             if carries_token(head, token):
-                self._report(test, client, cluster, f"{head.method.decode()} {head.target.decode('latin-1')}")
+                for listener in tuple(self.listeners):
+                    listener(test, client, cluster, f"{head.method.decode()} {head.target.decode('latin-1')}")
                 send_status(wire, 401, f"this credential was revoked when {test} ended")
             else:
                 send_status(wire, 401, "this link needs its own token")

@@ -1,10 +1,8 @@
 """What a pristine plane holds, and the cache of that state."""
 
 import hashlib
-import os
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -41,25 +39,8 @@ class Blueprint:
     def crds(self) -> list[Obj]:
         return [obj for obj in self.objects if obj["kind"] == "CustomResourceDefinition"]
 
-    def state_path(self, kubernetes_version: str) -> Path:
-        return cache_folder("states") / f"{_STATE_FORMAT}-{kubernetes_version}-{self.digest}.json"
-
-
-def load_state(path: Path) -> dict[str, str] | None:
-    """The saved etcd keys, or None if they are absent or damaged and so must be prepared again."""
-    with suppress(OSError):
-        digest, _, content = path.read_bytes().partition(b"\n")
-        if digest.decode(errors="replace") == hashlib.sha256(content).hexdigest():
-            state: dict[str, str] = orjson.loads(content)
-            return state
-    return None
-
-
-def save_state(path: Path, state: dict[str, str]) -> None:
-    content = orjson.dumps(state)
-    partial = path.with_suffix(".partial")
-    partial.write_bytes(hashlib.sha256(content).hexdigest().encode() + b"\n" + content)
-    os.replace(partial, path)
+    def state_folder(self, kubernetes_version: str) -> Path:
+        return cache_folder("states") / f"{_STATE_FORMAT}-{kubernetes_version}-{self.digest}"
 
 
 def with_conversion_at(state: dict[str, str], url: str, certificate: Certificate) -> dict[str, str]:

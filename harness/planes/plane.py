@@ -28,6 +28,7 @@ class Plane:
 
     def __init__(self, blueprint: Blueprint, backend: Backend, folder: Path, tls: Certificate) -> None:
         self.blueprint = blueprint
+        self.binaries = backend.binaries
         self.folder = folder
         self.tls = tls
         self.apiserver_port, self.webhook_port = ReservedPort(), ReservedPort()
@@ -63,7 +64,7 @@ class Plane:
         self._start_apiserver()
         self._wait_for_custom_resources()
         # Only now: the garbage collector looks for new resources just every 30 s.
-        if manager := self._backend.binaries.controller_manager:
+        if manager := self.binaries.controller_manager:
             config = self.folder / "controller-manager.kubeconfig"
             config.write_text(kubeconfig({"plane": self.connection}), "utf-8")
             self._start(manager, arguments.controller_manager_arguments(config))
@@ -100,15 +101,15 @@ class Plane:
         self.programs[binary.name] = self._backend.start(binary, flags, self.folder)
 
     def _start_etcd(self) -> None:
-        self._start(self._backend.binaries.etcd, arguments.etcd_arguments(self.folder))
+        self._start(self.binaries.etcd, arguments.etcd_arguments(self.folder))
         self.wait_until(self.etcd.is_ready, "etcd to start")
 
     def _start_apiserver(self) -> None:
         tokens = self.folder / "tokens.csv"
         tokens.write_text(f"{self.connection.token},admin,admin,system:masters\n", "utf-8")
         flags = arguments.apiserver_arguments(self.tls, tokens, self.apiserver_port)
-        flags.append(arguments.feature_gates(self._backend.binaries.kubernetes_version))
-        self._start(self._backend.binaries.apiserver, flags)
+        flags.append(arguments.feature_gates(self.binaries.kubernetes_version))
+        self._start(self.binaries.apiserver, flags)
         self.wait_until(lambda: self.admin.open("GET", "/readyz").data, "kube-apiserver", interval=0.1)
         # The apiserver makes these by itself, and not always before it says that it is ready.
         paths = [f"/api/v1/namespaces/{name}" for name in _SYSTEM_NAMESPACES]

@@ -5,13 +5,11 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
-from filelock import FileLock
-
+from harness.downloads.cache import cached_json
 from harness.machine.capacity import MEGABYTES_PER_PLANE, require_disk_space
 from harness.machine.workspace import Workspace
-from harness.paths import writing_to_cache
 from harness.planes.backend import Backend
-from harness.planes.blueprint import Blueprint, load_state, save_state
+from harness.planes.blueprint import Blueprint
 from harness.planes.pki import Authority
 from harness.planes.plane import Plane
 from harness.planes.rewind import rewind
@@ -97,13 +95,8 @@ class Pool:
         return Plane(blueprint, self._backend, self._workspace.new_folder("plane"), self.tls)
 
     def _state(self, blueprint: Blueprint) -> dict[str, str]:
-        path = blueprint.state_path(self._backend.binaries.kubernetes_version)
-        if state := load_state(path):
-            return state
-        with writing_to_cache(path), FileLock(f"{path}.lock"):
-            if not (state := load_state(path)):
-                state = self._prepare(blueprint)
-                save_state(path, state)
+        folder = blueprint.state_folder(self._backend.binaries.kubernetes_version)
+        state: dict[str, str] = cached_json(folder, lambda: self._prepare(blueprint))
         return state
 
     def _prepare(self, blueprint: Blueprint) -> dict[str, str]:

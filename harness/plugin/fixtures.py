@@ -1,95 +1,124 @@
-"""The `fleet` fixture."""
+"""The fixtures, and the `fleet` marker that shapes them."""
 
 import hashlib
 from collections.abc import Iterator
-from contextlib import ExitStack, nullcontext
-from typing import TYPE_CHECKING
+from contextlib import nullcontext, suppress
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from harness.errors import HarnessError, UnavailableError
-from harness.paths import evidence_folder
-from harness.plugin.extensions import EXTENSIONS, FLEET, HAD_FLEET, PROBLEMS, RIG, TRIAL, WHEN_READY
-from harness.plugin.options import SETTINGS
+from harness.errors import HarnessError, InputError, UnavailableError
+from harness.paths import claim_evidence_folder
+from harness.plugin.hooks import HAD_FLEET, PROBLEMS, RUN, TRIAL
+from harness.plugin.options import resolver_of, settings_of, shapes_the_fleet
 from harness.plugin.verdict import reported_plainly
 
 if TYPE_CHECKING:
     from harness.fleet.fleet import Fleet
+    from harness.jobs.kind import JobKind
     from harness.lifecycle.host import FleetHost
+    from harness.systems.spec import FleetSpec
 
-_HOST = pytest.StashKey["FleetHost"]()
+_HOST: "pytest.StashKey[FleetHost]" = pytest.StashKey()
 
 
 @pytest.fixture
 def fleet(request: pytest.FixtureRequest) -> Iterator["Fleet"]:
     """A real manager cluster and its workers, this test's alone, wired and Active."""
     __tracebackhide__ = True
-    from harness.fleet.fleet import Fleet
-    from harness.lifecycle.run import Rig
-    from harness.machine.scheduling import batch_scheduling
-    from harness.plugin.resolution import resolver
-    from harness.systems.system import describe
+    from harness.lifecycle.opening import run_fleet
 
-    item, config = request.node, request.config
+    item, trial = request.node, request.node.stash.get(TRIAL, None)
     item.stash[HAD_FLEET] = True
-    with reported_plainly(), batch_scheduling(), ExitStack() as extensions:
-        resolved, lab = resolver(config).of(item), host_of(config)
+    with reported_plainly():
+        spec, host = _spec_of(item), host_of(item.config)
         item.user_properties += [
-            ("fleet_system", describe(resolved.systems)),
-            ("fleet_kubernetes", lab.binaries.kubernetes_version),
-            ("fleet_seed", config.stash[SETTINGS].seed),
+            ("fleet_system", spec.label),
+            ("fleet_kubernetes", host.binaries.kubernetes_version),
+            ("fleet_seed", spec.settings.seed),
         ]
-        trial = item.stash.get(TRIAL, None)
-        evidence = (trial and trial.evidence) or evidence_folder(lab.settings.artifacts, item.nodeid)
-        item.stash[WHEN_READY] = []
-        rig = item.stash[RIG] = Rig(
-            lab, resolved.topology, resolved.systems, item.stash[PROBLEMS], test=item.nodeid, evidence=evidence
-        )
-        try:
-            for extension in config.stash.get(EXTENSIONS, []):
-                extensions.enter_context(extension(item, rig))
-            made = item.stash[FLEET] = Fleet(rig, resolver(config).kinds, seed_for(item))
-            made._start()
-            for callback in item.stash[WHEN_READY]:
-                callback(made)
-            yield made
-        finally:
-            rig.close()
-            # pytest keeps every item until the run ends.
-            for key in (RIG, FLEET, WHEN_READY):
-                if key in item.stash:
-                    del item.stash[key]
+        with run_fleet(
+            host,
+            spec,
+            name=item.nodeid,
+            seed=seed_for(item),
+            problems=item.stash[PROBLEMS],
+            evidence=lambda: (trial and trial.evidence) or claim_evidence_folder(spec.settings.artifacts, item.nodeid),
+            observers=item.config.hook.pytest_fleet_observers(item=item),
+        ) as item.stash[RUN]:
+            try:
+                yield item.stash[RUN].fleet
+            finally:
+                del item.stash[RUN]  # pytest keeps every item until the run ends.
+
+
+@pytest.fixture
+def fleet_has_kueue(request: pytest.FixtureRequest) -> bool:
+    """Whether this test's fleet runs a real Kueue. Nothing boots, so a fixture can skip or mark the test first."""
+    with reported_plainly():
+        return _spec_of(request.node).has_kueue
+
+
+@pytest.fixture
+def job_kind(request: pytest.FixtureRequest, _every_job_kind: "JobKind") -> "JobKind":
+    """Runs the test for each job kind. One that the system under test lacks is skipped, with the reason."""
+    with reported_plainly():
+        _spec_of(request.node).require_kind(_every_job_kind.name)
+    return _every_job_kind
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     """A mistake in a marker or its topology is an error of collection, so it shows before anything boots."""
+    # `job_kind` may be a fixture or a parameter of the user's own, in a project that merely has us installed.
+    if "_every_job_kind" in metafunc.fixturenames:
+        kinds = list(resolver_of(metafunc.config).kinds)
+        metafunc.parametrize("_every_job_kind", kinds, ids=[kind.name.lower() for kind in kinds])
     if "fleet" in metafunc.fixturenames and metafunc.definition.get_closest_marker("fleet"):
-        from harness.plugin.resolution import resolver
-
         try:
-            resolver(metafunc.config).of(metafunc.definition)
-        except UnavailableError:
-            return  # The fixture skips the test.
+            with suppress(UnavailableError):  # The fixture skips the test.
+                _spec_of(metafunc.definition)
         except HarnessError as error:
             raise pytest.Collector.CollectError(str(error)) from None
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(session: pytest.Session, config: pytest.Config, items: list[pytest.Item]) -> None:
+    """Only now is it known whether some test's topology reads what the default one does not. None is deselected yet."""
+    if not shapes_the_fleet(settings_of(config)) or not (error := resolver_of(config).default.unread_options()):
+        return
+    for item in items:
+        with suppress(HarnessError):  # The test itself reports it.
+            if not _spec_of(item).unread_options():
+                return
+    if not hasattr(config, "workerinput"):
+        raise pytest.UsageError(str(error))
+    session.shouldfail = str(error)  # xdist would take an exception for a crash.
 
 
 def host_of(config: pytest.Config) -> "FleetHost":
     from harness.lifecycle.host import FleetHost
 
     if _HOST not in config.stash:
-        settings, capture = config.stash[SETTINGS], config.pluginmanager.getplugin("capturemanager")
+        capture = config.pluginmanager.getplugin("capturemanager")
         # So that a first download shows its progress.
         with capture.global_and_fixture_disabled() if capture else nullcontext():
-            config.stash[_HOST] = FleetHost(settings)
+            config.stash[_HOST] = FleetHost(settings_of(config))
         config.add_cleanup(config.stash[_HOST].close)
     return config.stash[_HOST]
 
 
 def seed_for(item: pytest.Item) -> int:
-    trial = item.stash.get(TRIAL, None)
-    return trial.seed if trial and trial.seed is not None else seed_of(item.config.stash[SETTINGS].seed, item.nodeid)
+    if (trial := item.stash.get(TRIAL, None)) and trial.seed is not None:
+        return trial.seed
+    return int.from_bytes(hashlib.sha256(f"{settings_of(item.config).seed} {item.nodeid}".encode()).digest()[:4])
 
 
-def seed_of(run_seed: int, test: str) -> int:
-    return int.from_bytes(hashlib.sha256(f"{run_seed} {test}".encode()).digest()[:4])
+def _spec_of(item: pytest.Item) -> "FleetSpec":
+    """Markers add up, and the one nearest to the test wins."""
+    resolver, source = resolver_of(item.config), f"{item.nodeid}: @pytest.mark.fleet"
+    overrides: dict[str, Any] = {}
+    for marker in item.iter_markers("fleet"):
+        if len(marker.args) > 1:
+            raise InputError(source, "only the topology can be positional; name the other arguments")
+        overrides = dict(zip(["topology"], marker.args, strict=False)) | dict(marker.kwargs) | overrides
+    return resolver.resolve(resolver.topology(overrides, source, item.path.parent)) if overrides else resolver.default

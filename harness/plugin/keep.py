@@ -8,7 +8,7 @@ import pytest
 
 from harness.errors import HarnessError
 from harness.plugin.bundles import RECORDER
-from harness.plugin.extensions import FLEET
+from harness.plugin.hooks import RUN
 
 
 class Keep:
@@ -18,14 +18,13 @@ class Keep:
 
     @pytest.hookimpl(trylast=True)
     def pytest_exception_interact(self, node: pytest.Item | pytest.Collector, report: pytest.TestReport) -> None:
-        if not (fleet := node.stash.get(FLEET, None)):
+        if not (run := node.stash.get(RUN, None)):
             return
-        from harness.bundles.bundle import Bundle
-        from harness.bundles.recorder import present
+        from harness.bundles.timeline import present
 
-        if recorder := node.stash.get(RECORDER, None):
+        if bundle := node.stash[RECORDER].bundle:
             with suppress(OSError, HarnessError):  # The last report says why there is no bundle.
-                present(Bundle(recorder.folder, recorder.manifest))
+                present(bundle)
         terminal, capture = node.config.get_terminal_writer(), node.config.pluginmanager.getplugin("capturemanager")
         with capture.global_and_fixture_disabled() if capture else nullcontext():
             if capture:
@@ -34,7 +33,7 @@ class Keep:
             terminal.sep("=", f"{node.nodeid} has failed, and its clusters are kept")
             report.toterminal(terminal)
             terminal.line()
-            for cluster in fleet.clusters:
+            for cluster in run.fleet.clusters:
                 command = ["kubectl", f"--kubeconfig={cluster.kubeconfig}", "get", "workloads,jobs", "-A"]
                 terminal.line(f"{shlex.join(command)}  # {cluster.name}")
             terminal.line("Press Enter to go on, or Ctrl-C to stop.")

@@ -1,61 +1,40 @@
 """Running the leak detectors around each test that has a fleet."""
 
 import inspect
-from collections.abc import Generator, Iterator
-from contextlib import ExitStack, contextmanager, nullcontext
-from functools import partial
+from collections.abc import Generator
+from contextlib import ExitStack, nullcontext
 from types import CodeType, ModuleType
 from typing import TYPE_CHECKING
 
 import pytest
 
 from harness.leaks.findings import Findings
-from harness.plugin import options, order_record
-from harness.plugin.extensions import PROBLEMS, add_extension
+from harness.plugin.hooks import PROBLEMS
+from harness.plugin.options import settings_of
+from harness.settings import Settings
 
 if TYPE_CHECKING:
     from harness.leaks.check import LeakCheck
     from harness.leaks.late_use import LateUseCheck
-    from harness.lifecycle.run import Rig
 
 _MARKER = "fleet_leaks_allow"
-_OPTIONS = (
-    options.Option(
-        "--fleet-leaks",
-        "error|warn|off",
-        "what leaked global state does to a test that has a fleet (default: error)",
-        options.one_of("error", "warn", "off"),
-    ),
-    options.Option(
-        "--fleet-leaks-allow",
-        "PATTERN",
-        "state that is shared on purpose, such as pkg.mod._cache, env:NAME or thread:NAME; repeatable",
-        repeatable=True,
-    ),
-)
-
-
-def add_options(parser: pytest.Parser) -> None:
-    options.declare(parser, _OPTIONS)
-    order_record.add_options(parser)
 
 
 def register(config: pytest.Config) -> None:
     config.addinivalue_line("markers", f"{_MARKER}(*patterns): add to --fleet-leaks-allow for these tests")
-    order_record.register(config)
-    given = options.given(config, _OPTIONS)
-    if (mode := given.get("leaks") or "error") != "error":
-        add_extension(config, partial(_waiving, mode))
-    if mode != "off":
-        plugin = Leaks(given.get("leaks_allow", ()), warns=mode == "warn")
-        config.pluginmanager.register(plugin)
-        add_extension(config, plugin.watch)
+    settings = settings_of(config)
+    config.pluginmanager.register(_Off() if settings.leaks == "off" else Leaks(settings))
+
+
+class _Off:
+    def pytest_fleet_observers(self, item: pytest.Item) -> None:
+        _waive(item, "off")
 
 
 class Leaks:
-    def __init__(self, allowed: tuple[str, ...], *, warns: bool) -> None:
-        self._allowed = allowed
-        self._warns = warns
+    def __init__(self, settings: Settings) -> None:
+        self._allowed = settings.leaks_allow
+        self._warns = settings.leaks == "warn"
         self._warnings: list[str] = []
         self._late_use: LateUseCheck | None = None
         """None until a test has asked for a fleet, as until then nothing can leak."""
@@ -115,10 +94,10 @@ class Leaks:
                 _waive(item, "warn")
                 item.warn(pytest.PytestWarning(self._warnings.pop(0)))
 
-    @contextmanager
-    def watch(self, item: pytest.Item, rig: "Rig") -> Iterator[None]:
-        (self._leak_check or self._begin(item)).watch(rig)
-        yield
+    def pytest_fleet_observers(self, item: pytest.Item) -> "LeakCheck":
+        if self._warns:
+            _waive(item, "warn")
+        return self._leak_check or self._begin(item)
 
     def _before_own_code(self, item: pytest.Item) -> None:
         if not self._has_begun:
@@ -142,12 +121,6 @@ class Leaks:
         leak_check, self._leak_check = self._leak_check, None
         if leak_check:
             leak_check.conclude()
-
-
-@contextmanager
-def _waiving(mode: str, item: pytest.Item, rig: "Rig") -> Iterator[None]:
-    _waive(item, mode)
-    yield
 
 
 def _waive(item: pytest.Item, mode: str) -> None:

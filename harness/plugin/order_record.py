@@ -10,9 +10,10 @@ from pathlib import Path
 import pytest
 
 from harness.bundles.stored_options import harmless, joined, to_type
-from harness.explore.order import FORMAT_VERSION, REPLAY_OPTION, SINGLE_PROCESS, Order, new_record, write_order
+from harness.documents import FORMAT_VERSION
+from harness.explore.order import REPLAY_OPTION, SINGLE_PROCESS, Order, new_record, write_order
 from harness.plugin.notices import notify
-from harness.plugin.options import SETTINGS
+from harness.plugin.options import settings_of
 
 _STARTED = pytest.StashKey[list[str]]()
 
@@ -56,7 +57,7 @@ class ProcessOrder:
 
 class OrderRecord:
     def __init__(self, config: pytest.Config) -> None:
-        settings, invocation = config.stash[SETTINGS], config.invocation_params
+        settings, invocation = settings_of(config), config.invocation_params
         self._artifacts = settings.artifacts
         self._order = Order(FORMAT_VERSION, str(invocation.dir), _arguments_to_keep(config), settings.seed)
         self._grouped = config.getoption("dist", None) == "loadgroup"

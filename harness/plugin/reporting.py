@@ -5,10 +5,9 @@ from collections import Counter, defaultdict
 import pytest
 
 from harness.errors import HarnessError
-from harness.plugin.options import SETTINGS
+from harness.plugin.options import resolver_of, settings_of, shapes_the_fleet
 from harness.plugin.verdict import WAIVER_PROPERTY
-
-_REFERENCE_CAVEAT = "Results on the reference controllers are no evidence about Kueue; pass --kueue-binary for that."
+from harness.systems.labels import REFERENCE, caveat
 
 
 class Reporting:
@@ -20,13 +19,8 @@ class Reporting:
     def pytest_report_header(self) -> str:
         from harness.downloads.binaries import kubernetes_version
 
-        settings = self._config.stash[SETTINGS]
-        system = "reference controllers (not Kueue)"
-        if settings.kueue_binary or settings.topology != "default":
-            from harness.plugin.resolution import resolver
-            from harness.systems.system import describe
-
-            system = describe(resolver(self._config).default().systems)
+        settings = settings_of(self._config)
+        system = resolver_of(self._config).default.label if shapes_the_fleet(settings) else REFERENCE
         try:
             version = f"from {settings.image}" if settings.image else kubernetes_version(settings.kubernetes)
         except HarnessError:
@@ -57,17 +51,15 @@ class Reporting:
             terminalreporter.line(f"{tests}: {system}, on Kubernetes {kubernetes}")
         if passed_over := self._passed_over():
             terminalreporter.line(f"In the manifests, but not put in force: {passed_over}.")
-        if any("reference" in str(system) for system, _ in self._tested):
-            terminalreporter.line(_REFERENCE_CAVEAT)
+        if warning := caveat(" ".join(str(system) for system, _ in self._tested)):
+            terminalreporter.line(warning)
         terminalreporter.line(
-            f"Operators were stand-ins, and no pod ran. --fleet-seed={self._config.stash[SETTINGS].seed}"
+            f"Operators were stand-ins, and no pod ran. --fleet-seed={settings_of(self._config).seed}"
         )
 
     def _passed_over(self) -> str:
-        from harness.plugin.resolution import resolver
-
-        if not self._config.stash[SETTINGS].manifests:
+        if not settings_of(self._config).manifests:
             return ""
-        systems = resolver(self._config).default().systems.values()
+        systems = resolver_of(self._config).default.systems.values()
         kinds = {kind: count for system in systems for kind, count in system.passed_over.items()}
         return ", ".join(f"{count} {kind}" for kind, count in sorted(kinds.items()))

@@ -9,30 +9,22 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from harness.documents import write_whole
-from harness.plugin.extensions import FLEET, RIG
+from harness.plugin.hooks import RUN
 from harness.plugin.notices import notify
-from harness.plugin.options import Option, any_path, declare, given
+from harness.plugin.options import settings_of
 
 if TYPE_CHECKING:
-    from harness.lifecycle.run import Rig
+    from harness.lifecycle.run import FleetRun
 
-_OPTIONS = (Option("--fleet-results", "FILE", "record outcomes and final objects, for mkharness compare", any_path),)
-# Longer than Kueue's batching of events, and than the reference's batching of queue counts.
-_QUIET_ON_KUEUE = 1.5
-_QUIET_ON_REFERENCE = 0.8
 _LONGEST_SETTLING = 10.0
 
 
-def add_options(parser: pytest.Parser) -> None:
-    declare(parser, _OPTIONS)
-
-
 def register(config: pytest.Config) -> None:
-    if (path := given(config, _OPTIONS).get("results")) and not config.getoption("collectonly"):
-        config.pluginmanager.register(_Recorder(path))
+    if (path := settings_of(config).results) and not config.getoption("collectonly"):
+        config.pluginmanager.register(_ResultsFile(path))
 
 
-class _Recorder:
+class _ResultsFile:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._tests: dict[str, dict[str, Any]] = {}
@@ -51,11 +43,11 @@ class _Recorder:
         report = yield
         # xdist carries a report's extra attributes to the controller, and JUnit leaves them out.
         vars(report)["wants_fleet"] = "fleet" in getattr(item, "fixturenames", ())
-        if report.when == "call" and report.passed and FLEET in item.stash:
-            rig = item.stash[RIG]
-            _let_settle(rig)
-            manager, *workers = rig.planes
-            objects = {slot: rig.scrubber.object(obj) for slot, obj in rig.history.objects().items()}
+        if report.when == "call" and report.passed and RUN in item.stash:
+            run = item.stash[RUN]
+            _let_settle(run)
+            manager, *workers = run.planes
+            objects = {slot: run.scrubber.object(obj) for slot, obj in run.history.objects().items()}
             vars(report)["fleet_objects"] = snapshot(objects, manager, workers)
         return report
 
@@ -101,10 +93,9 @@ def _outcome(report: pytest.TestReport) -> tuple[str, str]:
     return "failed" if report.when == "call" else "error", text.strip().partition("\n")[0]
 
 
-def _let_settle(rig: "Rig") -> None:
+def _let_settle(run: "FleetRun") -> None:
     """A test ends once it has seen what it wants, while the controllers still have writes to make."""
-    quiet = _QUIET_ON_KUEUE if any(system.binary for system in rig.systems.values()) else _QUIET_ON_REFERENCE
     deadline, seen = time.monotonic() + _LONGEST_SETTLING, -1
-    while seen != rig.history.news_count and time.monotonic() < deadline:
-        seen = rig.history.news_count
-        rig.history.wait_for_news(seen, quiet)
+    while seen != run.history.news_count and time.monotonic() < deadline:
+        seen = run.history.news_count
+        run.history.wait_for_news(seen, run.spec.quiet.settle)

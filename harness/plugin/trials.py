@@ -1,8 +1,8 @@
 """Running a test under a plan or a recorded order: for a marker, for chaos, and for `hunt` and `replay`."""
 
+import argparse
 import shutil
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Sequence
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
@@ -10,69 +10,68 @@ from typing import TYPE_CHECKING, cast
 import pytest
 from _pytest.runner import runtestprotocol
 
-from harness.errors import InputError
+from harness.errors import HarnessError, InputError
+from harness.explore.trial import SERVE_OPTION, Trial, TrialStatus
+from harness.lifecycle.observer import Observer
 from harness.paths import claim_evidence_folder
-from harness.plugin.bundles import BUNDLE_PROPERTY, RECORDER, address_of
-from harness.plugin.extensions import TRIAL, WHEN_READY
+from harness.plugin.bundles import BUNDLE_PROPERTY, address_of
 from harness.plugin.fixtures import seed_for
-from harness.plugin.options import SETTINGS
+from harness.plugin.hooks import TRIAL
+from harness.plugin.keep import Keep
+from harness.plugin.options import settings_of
 
 if TYPE_CHECKING:
-    from harness.fleet.faults import ActiveFault
-    from harness.fleet.fleet import Fleet
-    from harness.lifecycle.run import Rig
     from harness.links.faults import Fault
 
 PLAN_MARKER = "fleet_plan"
 
 
-def pinned_faults(node: pytest.Item) -> list["Fault"]:
+def add_options(parser: pytest.Parser) -> None:
+    parser.addoption(SERVE_OPTION, type=int, help=argparse.SUPPRESS)
+
+
+def register(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", f"{PLAN_MARKER}(path): run the test under the faults of a plan.json")
+    config.pluginmanager.register(Plans())
+    if (descriptor := config.getoption(SERVE_OPTION)) is not None:
+        if config.getoption("fleet_keep"):
+            raise InputError("--fleet-keep", f"pin the plan with @pytest.mark.{PLAN_MARKER}, and use pytest")
+        config.pluginmanager.register(Server(descriptor))
+        return
+    if settings_of(config).chaos:
+        config.pluginmanager.register(Chaos())
+    if settings_of(config).keep:
+        config.pluginmanager.register(Keep(config))
+
+
+class Plans:
+    def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
+        """A mistake in a pinned plan is an error of collection, so it shows before anything boots."""
+        if metafunc.definition.get_closest_marker(PLAN_MARKER):
+            try:
+                _pinned_faults(metafunc.definition)
+            except HarnessError as error:
+                raise pytest.Collector.CollectError(str(error)) from None
+
+    def pytest_fleet_observers(self, item: pytest.Item) -> Observer | None:
+        if TRIAL not in item.stash and not item.get_closest_marker(PLAN_MARKER):
+            return None
+        from harness.explore.plans import PlanApplier
+
+        trial = item.stash.get(TRIAL, Trial(test=item.nodeid))
+        return PlanApplier(trial.faults, _pinned_faults(item), trial.order)
+
+
+def _pinned_faults(node: pytest.Item) -> list["Fault"]:
     """From the test's markers. A path starts at the test's own folder."""
-    from harness.bundles.formats import Plan, read_document
+    from harness.bundles.formats import Plan, read_plan_or_manifest
 
     faults = []
     for marker in node.iter_markers(PLAN_MARKER):
         if len(marker.args) != 1 or marker.kwargs or not isinstance(marker.args[0], str | Path):
             raise InputError(f"{node.nodeid}: @pytest.mark.{PLAN_MARKER}", "give the path of one plan.json")
-        faults += read_document(Plan, node.path.parent / marker.args[0]).faults
+        faults += read_plan_or_manifest(Plan, node.path.parent / marker.args[0]).faults
     return faults
-
-
-@contextmanager
-def perturbing(item: pytest.Item, rig: "Rig") -> Iterator[None]:
-    from harness.explore.plans import apply_plan
-
-    trial, pinned, recorder = item.stash.get(TRIAL, None), pinned_faults(item), item.stash.get(RECORDER, None)
-    planned = list(trial.faults) if trial else []
-    active: list[ActiveFault] = []
-    if recorder:
-        recorder.manifest.plan = planned
-
-    def begin(fleet: "Fleet") -> None:
-        active.extend(apply_plan(fleet, planned, pinned))
-        if trial and trial.order:
-            _follow_order(rig, trial.order, recorder.manifest.divergence if recorder else [], ending)
-
-    item.stash[WHEN_READY].append(begin)
-    with ExitStack() as ending:
-        yield
-    if recorder:
-        recorder.manifest.plan_hits = [each.hits for each in active[: len(planned)]]
-
-
-def _follow_order(rig: "Rig", bundle: Path, divergence: list[str], ending: ExitStack) -> None:
-    from harness.bundles.bundle import open_bundle
-    from harness.explore.replay.enforcer import OrderEnforcer
-    from harness.explore.replay.matcher import script_of
-
-    def diverged(text: str) -> None:
-        divergence.append(text)
-        rig.history.note("step", f"the replay diverged: {text}")
-
-    script = script_of(open_bundle(bundle))
-    enforcer = rig.lab.loop.call(lambda: OrderEnforcer(rig, script, diverged))
-    rig.links.interceptors.append(enforcer)
-    ending.callback(rig.lab.loop.call, enforcer.stop)
 
 
 class Chaos:
@@ -84,9 +83,8 @@ class Chaos:
             return None
         from harness.bundles.bundle import open_bundle
         from harness.explore.sampler import FaultSampler
-        from harness.explore.trial import Trial
 
-        evidence = claim_evidence_folder(item.config.stash[SETTINGS].artifacts, item.nodeid)
+        evidence = claim_evidence_folder(settings_of(item.config).artifacts, item.nodeid)
         clean = _afresh(item)
         clean.stash[TRIAL] = Trial(test=item.nodeid, evidence=evidence)
         item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
@@ -121,8 +119,6 @@ class Server:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
-        from harness.explore.trial import TrialStatus
-
         if session.testsfailed:
             raise session.Interrupted("errors during collection")
         items = {address_of(item): item for item in session.items if _has_fleet(item)}

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import pytest
 
 from harness.errors import FleetError, HarnessError, InfrastructureError, UnavailableError
-from harness.plugin.extensions import FLEET, HAD_FLEET, PROBLEMS, RIG
+from harness.plugin.hooks import HAD_FLEET, PROBLEMS, RUN
 from harness.verdict import Problem, Problems, Rank, decide
 
 WAIVER_PROPERTY = "fleet_waiver"
@@ -91,11 +91,11 @@ def pytest_runtest_makereport(
 
 def _conclude(item: pytest.Item, error: BaseException | None) -> None:
     __tracebackhide__ = True
-    if FLEET in item.stash:
+    if RUN in item.stash:
         is_skipped = isinstance(error, UnavailableError | pytest.skip.Exception)
         may_be_excused = isinstance(error, pytest.xfail.Exception) or bool(item.get_closest_marker("xfail"))
         with reported_plainly():
-            item.stash[FLEET]._conclude(
+            item.stash[RUN].judge(
                 "been skipped" if is_skipped else "failed" if error else "passed",
                 settle=error is None or (may_be_excused and not is_skipped),
             )
@@ -117,8 +117,8 @@ def _give_verdict(item: pytest.Item, error: BaseException | None) -> None:
     problems, shown = item.stash[PROBLEMS], item.stash[_SHOWN]
     if isinstance(error, InfrastructureError):
         problems.report(Rank.INFRASTRUCTURE, str(error))
-    if RIG in item.stash:
-        item.stash[RIG].look_at_planes()
+    if RUN in item.stash:
+        item.stash[RUN].look_at_planes()
     # After a control plane's death, all that follows is its effect.
     if any(each.rank is Rank.INFRASTRUCTURE for each in shown):
         return

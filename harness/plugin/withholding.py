@@ -1,14 +1,12 @@
 """Taking Secret values and tokens out of a test's reports, which reach the terminal, JUnit and the results."""
 
-from collections.abc import Callable, Generator, Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Generator
+from typing import Any
 
 import pytest
 from _pytest._code.code import TerminalRepr
 
-if TYPE_CHECKING:
-    from harness.lifecycle.run import Rig
+from harness.plugin.hooks import WhenOpened
 
 _STRUCTURE = ("style", "path")
 
@@ -17,11 +15,9 @@ class Withholding:
     def __init__(self) -> None:
         self._scrub: Callable[[str], str] | None = None
 
-    @contextmanager
-    def from_first_link(self, item: pytest.Item, rig: "Rig") -> Iterator[None]:
+    def pytest_fleet_observers(self) -> WhenOpened:
         """Until the last report, since a fixture may fail after the fleet has closed."""
-        self._scrub = rig.scrubber.text
-        yield
+        return WhenOpened(lambda run: setattr(self, "_scrub", run.scrubber.text))
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:

@@ -1,42 +1,74 @@
-"""Refusing a setting that nothing would read: the test would pass without it."""
+"""A fleet that has been worked out and checked, with nothing booted."""
 
-from collections.abc import Mapping
+from dataclasses import dataclass
 
-from harness.errors import InputError
+from harness.errors import InputError, UnavailableError
+from harness.jobs.registry import Kinds
 from harness.settings import Settings
-from harness.systems.system import System
+from harness.systems.kueue import Kueue
+from harness.systems.system import Quiet, System
 from harness.topology.topology import Topology
 
 _ADD_KUEUE = "pass --kueue-binary or --kueue-image"
 
 
-def has_kueue(systems: Mapping[str, System]) -> bool:
-    return any(system.binary for system in systems.values())
+@dataclass(frozen=True)
+class FleetSpec:
+    settings: Settings
+    topology: Topology
+    kinds: Kinds
+    """All that the run knows, even those that this fleet cannot test."""
+    systems: dict[str, System]
+    """By cluster, the manager's first."""
 
+    @property
+    def manager(self) -> System:
+        return self.systems[self.topology.manager.name]
 
-def unread_options(settings: Settings, topology: Topology) -> InputError | None:
-    """The error for a run that has this topology, unless some test's own brings a Kueue."""
-    given = {"--kueue-config": settings.kueue_config, "--kueue-feature-gates": settings.kueue_feature_gates}
-    flags = [flag for flag, value in given.items() if value]
-    if settings.kueue_binary and topology.system == "none":
-        problem = "has `system: none`, so no Kueue would run; choose another, or leave out the --kueue options"
-        return InputError(f"the topology {settings.topology}", problem)
-    if settings.kueue_binary or not flags:
-        return None
-    keys = " and ".join(flag.removeprefix("--").replace("-", "_") for flag in flags)
-    remedy = f"{_ADD_KUEUE}, or leave this out (in an ini file: {keys})"
-    return InputError(" and ".join(flags), f"is for a real Kueue, and none is given; {remedy}")
+    @property
+    def label(self) -> str:
+        """What a report calls the system under test."""
+        if len({each.label for each in self.systems.values()}) == 1:
+            return self.manager.label
+        return ", ".join(f"{system.label} on {cluster}" for cluster, system in self.systems.items())
 
+    @property
+    def quiet(self) -> Quiet:
+        return max(each.quiet for each in self.systems.values())
 
-def refuse_unread_settings(settings: Settings, topology: Topology, systems: Mapping[str, System], test: str) -> None:
-    """Not an error of collection, so that a test can skip itself where there is no Kueue."""
-    if topology.system == "none" or has_kueue(systems):
-        return
-    if error := unread_options(settings, topology):
-        raise error
-    if fields := [name for name in ("kueue_config", "feature_gates") if getattr(topology, name)]:
-        problem = (
-            f"is for a real Kueue, and the reference controllers would ignore it; {_ADD_KUEUE}, "
-            "or skip the test unless the fixture `fleet_has_kueue` is true"
-        )
-        raise InputError(f"the topology of {test}", problem, field=" and ".join(fields))
+    @property
+    def has_kueue(self) -> bool:
+        """For users' tests to ask. The harness does not."""
+        return any(isinstance(each, Kueue) for each in self.systems.values())
+
+    def require_kind(self, name: str) -> None:
+        for system in self.systems.values():
+            if reason := system.unsupported.get(name):
+                raise UnavailableError(f"{name} is not tested on {system.label}: {reason}")
+
+    def unread_options(self) -> InputError | None:
+        """The error for a run that has only this fleet, if it would pass without reading one of its options."""
+        settings = self.settings
+        given = {"--kueue-config": settings.kueue_config, "--kueue-feature-gates": settings.kueue_feature_gates}
+        flags = [flag for flag, value in given.items() if value]
+        if (settings.kueue_binary or settings.kueue_image) and self.topology.system == "none":
+            problem = "has `system: none`, so no Kueue would run; choose another, or leave out the --kueue options"
+            return InputError(f"the topology {settings.topology}", problem)
+        if self.has_kueue or not flags:
+            return None
+        keys = " and ".join(flag.removeprefix("--").replace("-", "_") for flag in flags)
+        remedy = f"{_ADD_KUEUE}, or leave this out (in an ini file: {keys})"
+        return InputError(" and ".join(flags), f"is for a real Kueue, and none is given; {remedy}")
+
+    def refuse_unread_settings(self, test: str) -> None:
+        """Not an error of resolving, so that a test can skip itself where there is no Kueue."""
+        if self.topology.system == "none" or self.has_kueue:
+            return
+        if error := self.unread_options():
+            raise error
+        if fields := [name for name in ("kueue_config", "feature_gates") if getattr(self.topology, name)]:
+            problem = (
+                f"is for a real Kueue, and the reference controllers would ignore it; {_ADD_KUEUE}, "
+                "or skip the test unless the fixture `fleet_has_kueue` is true"
+            )
+            raise InputError(f"the topology of {test}", problem, field=" and ".join(fields))

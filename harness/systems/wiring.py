@@ -1,14 +1,17 @@
 """The queues and MultiKueue objects that every fleet starts with."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 
+from harness.controllers.environment import ClusterEnv
+from harness.history.changes import slot_of
+from harness.history.waiting import Waiter
 from harness.jobs.pods import resource_amounts
 from harness.kube import kueue
+from harness.kube.conditions import is_true
 from harness.kube.connection import kubeconfig
 from harness.kube.objects import Obj
 from harness.kube.resources import SECRET, Resource
-from harness.lifecycle.run import Rig
-from harness.topology.topology import SYSTEM_NAME, ClusterSpec
+from harness.topology.topology import SYSTEM_NAME, Topology
 
 FLAVOR = "default-flavor"
 CLUSTER_QUEUE_NAME = "cluster-queue"
@@ -17,13 +20,15 @@ CONFIG_NAME = "workers"
 
 # Their controller's first act would be to add its finalizer, at the cost of a write each.
 _KEPT_WHILE_IN_USE = (kueue.RESOURCE_FLAVOR, kueue.CLUSTER_QUEUE, kueue.ADMISSION_CHECK)
+_REPORTS_ACTIVE = ("MultiKueueCluster", "AdmissionCheck", "ClusterQueue", "LocalQueue")
 _WORKER_QUOTA = (("cpu", "1000"), ("memory", "4Ti"), ("gpu", "64"), ("ephemeral-storage", "16Ti"))
 _MANAGER_QUOTA = (("cpu", "20000"), ("memory", "80Ti"), ("gpu", "1280"), ("ephemeral-storage", "320Ti"))
 
 
-def wiring(rig: Rig, cluster: ClusterSpec) -> Iterator[Obj]:
+def wiring(topology: Topology, env: ClusterEnv) -> Iterator[Obj]:
     """Each object comes after those that it refers to, so that its controller has to look at it only once."""
-    is_manager = cluster is rig.topology.manager
+    cluster = next(each for each in topology.clusters if each.name == env.name)
+    is_manager = cluster is topology.manager
     quota = resource_amounts(dict(_MANAGER_QUOTA if is_manager else _WORKER_QUOTA)) | resource_amounts(cluster.quota)
     resources = [{"name": name, "nominalQuota": amount} for name, amount in quota.items()]
     queue: Obj = {
@@ -32,17 +37,28 @@ def wiring(rig: Rig, cluster: ClusterSpec) -> Iterator[Obj]:
         "resourceGroups": [{"coveredResources": list(quota), "flavors": [{"name": FLAVOR, "resources": resources}]}],
     }
     if is_manager:
-        yield from _multikueue(rig)
+        yield from _multikueue(topology, env)
         queue["admissionChecksStrategy"] = {"admissionChecks": [{"name": CHECK_NAME}]}
     yield _object(kueue.RESOURCE_FLAVOR, FLAVOR, spec={})
     yield _object(kueue.CLUSTER_QUEUE, CLUSTER_QUEUE_NAME, spec=queue)
-    yield _object(kueue.LOCAL_QUEUE, rig.topology.queue, spec={"clusterQueue": CLUSTER_QUEUE_NAME})
+    yield _object(kueue.LOCAL_QUEUE, topology.queue, spec={"clusterQueue": CLUSTER_QUEUE_NAME})
 
 
-def _multikueue(rig: Rig) -> Iterator[Obj]:
-    workers = [each.name for each in rig.topology.workers]
+def wait_active(wired: Mapping[str, Sequence[Obj]], waiter: Waiter) -> None:
+    """`wired` are by cluster."""
+    __tracebackhide__ = True
+    slots = [slot_of(name, obj) for name, objects in wired.items() for obj in objects if obj["kind"] in _REPORTS_ACTIVE]
+
+    def all_active() -> bool:
+        return all(is_true(waiter.history.latest(slot), "Active") for slot in slots)
+
+    waiter.eventually(all_active, "the queues and the workers' connections to be Active")
+
+
+def _multikueue(topology: Topology, env: ClusterEnv) -> Iterator[Obj]:
+    workers = [each.name for each in topology.workers]
     for name in workers:
-        link = rig.links.link(f"{SYSTEM_NAME}@{rig.topology.manager.name}", name)
+        link = env.links.link(f"{SYSTEM_NAME}@{topology.manager.name}", name)
         secret = _object(SECRET, name, stringData={"kubeconfig": kubeconfig({name: link.connection})})
         secret["metadata"]["namespace"] = kueue.SYSTEM_NAMESPACE
         yield secret

@@ -7,14 +7,13 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from harness.documents import validated
+from harness.documents import FORMAT_VERSION, validated
 from harness.errors import InputError
 from harness.kube import kueue
 from harness.kube.manifests import read_own_format
 from harness.paths import clusters_folder
 from harness.topology.schema import ExistingPath, Importable, Name, Quota, ReconcilerSpec, Seconds, Section
 
-FORMAT_VERSION = 1
 MOST_WORKERS = 20
 SYSTEM_NAME = "kueue"
 """The controller name of the system under test, whether it is Kueue or the reference."""

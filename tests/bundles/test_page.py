@@ -7,8 +7,7 @@ from html.parser import HTMLParser
 
 import pytest
 
-from harness.bundles.recorder import present
-from harness.bundles.timeline import differences
+from harness.bundles.timeline import differences, present
 from harness.links.records import Note
 from tests.records import bundle_of, change
 

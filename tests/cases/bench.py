@@ -11,9 +11,9 @@ from harness import jobs
 from harness.kube.resources import CONFIG_MAP
 from harness.machine.scheduling import batch_scheduling
 from harness.plugin.fixtures import host_of
-from harness.plugin.resolution import resolver
+from harness.plugin.options import resolver_of
 from tests.bench.meter import megabytes
-from tests.objects import config_map
+from tests.objects import config_map, run_of
 
 
 def seconds_of(action):
@@ -24,11 +24,11 @@ def seconds_of(action):
 
 def test_boot(request, record_property):
     """From the cached etcd state to three planes that serve their CRDs, with nothing running on them."""
-    lab, systems = host_of(request.config), list(resolver(request.config).default().systems.values())
+    host, systems = host_of(request.config), resolver_of(request.config).default.systems.values()
     planes = []
     with batch_scheduling():
-        record_property("seconds", seconds_of(lambda: planes.extend(lab.acquire(systems))))
-    lab.release(planes, unsafe=planes)
+        record_property("seconds", seconds_of(lambda: planes.extend(host.acquire(systems))))
+    host.release(planes, unsafe=planes)
     assert len(planes) == 3
 
 
@@ -46,7 +46,7 @@ def test_rayjob(fleet):
 @pytest.mark.fleet("bare")
 def test_link(fleet, record_property):
     """The two routes take turns, so that the machine's moods fall on both."""
-    routes = {"link": fleet.manager, "direct": fleet._rig.planes["manager"].admin}
+    routes = {"link": fleet.manager, "direct": run_of(fleet).planes["manager"].admin}
     for name in routes:
         fleet.manager.create(config_map(name))
     path = CONFIG_MAP.path("default")

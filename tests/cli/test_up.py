@@ -47,7 +47,7 @@ def test_kubectl_can_apply_get_watch_and_describe_until_ctrl_c(start, tmp_path):
 def test_what_is_missing_is_named_before_anything_boots(start, tmp_path, no_engine, arguments, message):
     up = start(*MKHARNESS, "up", *arguments, **no_engine)
 
-    assert up.finish() == pytest.ExitCode.USAGE_ERROR
+    assert up.finish() == 2
     assert message in up.output
     assert "Traceback" not in up.output
     assert list((tmp_path / "tmp").iterdir()) == []

@@ -10,7 +10,7 @@ from socketserver import TCPServer
 import pytest
 
 from harness import ApiError, InputError, Key, Watch, Webhook
-from tests.objects import Copier, config_map
+from tests.objects import Copier, config_map, run_of
 
 pytestmark = pytest.mark.fleet("bare", workers=1)
 
@@ -81,7 +81,7 @@ def test_an_exception_that_was_asked_for_has_been_dealt_with(fleet):
     with pytest.raises(ZeroDivisionError):
         asyncio.run(doomed())
 
-    assert fleet._rig.strays.unread() == []
+    assert run_of(fleet).strays.unread() == []
 
 
 def test_a_thread_that_its_controllers_stop_cuts_off_is_no_finding(fleet):
@@ -104,7 +104,7 @@ def test_a_thread_that_its_controllers_stop_cuts_off_is_no_finding(fleet):
         held.wait_hit()
         poller.kill()
 
-    assert fleet._rig.problems.standing() == []
+    assert run_of(fleet).problems.standing() == []
 
 
 async def coroutine(*_):

@@ -8,7 +8,7 @@ import pytest
 
 from harness import ApiError, FleetError, InputError
 from tests.inner import CASES
-from tests.objects import config_map, judge, wait_copied
+from tests.objects import config_map, judge, run_of, wait_copied
 from tests.processes import until
 
 TOPOLOGY = CASES / "core" / "copier_program.yaml"
@@ -136,7 +136,7 @@ else:
         assert until(lambda: "no end of line" in mine.log)
         mine.restart()
 
-    assert [each.text.splitlines()[1] for each in fleet._rig.problems.standing()] == [
+    assert [each.text.splitlines()[1] for each in run_of(fleet).problems.standing()] == [
         "WARNING: DATA RACE",
         "Observed a panic in item 1",
         "fatal error: on the second start",

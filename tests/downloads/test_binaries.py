@@ -16,8 +16,8 @@ import pytest
 
 from harness import InfrastructureError, InputError
 from harness.downloads.binaries import pins, resolve_binaries
+from harness.downloads.cache import cached_json
 from harness.downloads.conda import Pin, fetch
-from harness.planes.blueprint import load_state, save_state
 from tests.inner import environment, pytest_command
 from tests.processes import alive, copy_case, names
 
@@ -123,13 +123,15 @@ def test_a_cache_that_was_restored_with_new_times_is_kept(channel):
 @pytest.mark.parametrize(
     "damage", [lambda data: data[:-3], lambda data: data.replace(b"value", b"other"), lambda _: b""]
 )
-def test_a_damaged_etcd_state_counts_as_absent(tmp_path, damage):
-    save_state(path := tmp_path / "state.json", {"key": "value"})
-    assert load_state(path) == {"key": "value"}
+def test_a_damaged_etcd_state_is_made_anew(tmp_path, damage):
+    made = iter([{"key": "value"}, {"key": "anew"}])
+    assert [cached_json(tmp_path / "state", made.__next__) for _ in range(2)] == [{"key": "value"}] * 2
 
+    [path] = (tmp_path / "state").glob("value*")
     path.write_bytes(damage(path.read_bytes()))
+    os.utime(path, (0, 0))
 
-    assert load_state(path) is None
+    assert cached_json(tmp_path / "state", made.__next__) == {"key": "anew"}
 
 
 def test_versions_are_chosen_by_minor_or_patch():

@@ -11,8 +11,9 @@ import pytest
 from hypothesis import given, strategies
 
 from harness import InputError
+from harness.documents import FORMAT_VERSION
 from harness.explore.bisect import NotReproducedError, find_suspects, smallest_cause
-from harness.explore.order import FORMAT_VERSION, Order, new_record, read_order, records_in, write_order
+from harness.explore.order import Order, new_record, read_order, records_in, write_order
 from tests.inner import CASES, environment, run_pytest
 
 # Loading these takes most of a trial's time.
@@ -152,10 +153,10 @@ def test_a_record_that_an_editor_saved_reads_the_same(tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ('{"version": 1, "fol', "this is not a record of a test order"),
-        ("[" * 100_000, "this is not a record of a test order"),
+        ('{"version": 1, "fol', "is cut short, or is not a record of a test order"),
+        ("[" * 100_000, "is cut short, or is not a record of a test order"),
         ('{"version": 2}', "version: this release reads format 1, not 2; upgrade"),
-        (json.dumps(asdict(ORDER) | {"workers": {"gw0": 3}}), "workers.gw0: Input should be a valid list; run the"),
+        (json.dumps(asdict(ORDER) | {"workers": {"gw0": 3}}), "workers.gw0: should be a valid list, not 3; run the"),
     ],
     ids=["cut short", "too deep", "newer", "wrong type"],
 )

@@ -7,6 +7,7 @@ import pytest
 
 from harness.explore.replay.enforcer import OrderEnforcer
 from harness.explore.replay.matcher import script_of
+from tests.objects import run_of
 from tests.records import bundle_of, change, request
 
 
@@ -15,7 +16,7 @@ def test_a_client_hears_of_its_conflict_only_when_its_retry_is_due(fleet, tmp_pa
     conflict, retry = request(1, "update", code=409), request(1.002, "update", revision=2)
     between = replace(request(1.001, "get", revision=1), client="other@manager")
     script = script_of(bundle_of(tmp_path, [conflict, between, retry, change(1.003, revision=2)]))
-    answered, divergences = [], []
+    answered = []
 
     async def client(enforcer, *requests):
         for each in requests:
@@ -25,10 +26,11 @@ def test_a_client_hears_of_its_conflict_only_when_its_retry_is_due(fleet, tmp_pa
             answered.append(each)
 
     async def replay():
-        enforcer = OrderEnforcer(fleet._rig, script, divergences.append)
+        enforcer = OrderEnforcer(script, [], fleet.history, run_of(fleet).injector.stalled)
         await asyncio.gather(client(enforcer, conflict, retry), client(enforcer, between))
         enforcer.stop()
 
-    fleet._rig.lab.loop.run(replay())
+    run_of(fleet).links.loop.run(replay())
 
-    assert (answered, divergences) == ([between, conflict, retry], [])
+    assert answered == [between, conflict, retry]
+    assert not [each for each in fleet.history.notes() if "diverged" in each.text]

@@ -2,13 +2,12 @@
 
 import json
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 
 from harness import HarnessError
 from harness.bundles.formats import Origin
-from harness.bundles.provenance import options_of, replay_command
+from harness.bundles.provenance import replay_command
 from harness.bundles.stored_options import harmless, joined, lacking
 from harness.cli.trials import keep, start_runners
 from harness.explore.hunt import plan_of, search
@@ -95,8 +94,7 @@ def test_there_are_as_many_runners_as_the_cgroup_allows(monkeypatch, room, count
 
 def test_the_command_to_reproduce_has_every_option_that_changes_the_run(tmp_path):
     chosen = {"backend": "container", "image": "planes:1", "isolation": "fresh", "kueue_image": "kueue:1"}
-    settings = Settings(artifacts=tmp_path, kueue_binary=Path("/cache/manager"), **chosen)
-    origin = Origin(options=[*options_of(settings, tmp_path), "--fleet-kind=acme:Job"])
+    origin = Origin(options=Settings(**chosen, kind=("acme:Job",)).recorded(tmp_path))
 
     assert replay_command(tmp_path / "bundle", origin, tmp_path).split()[3:] == [
         "--fleet-isolation=fresh",

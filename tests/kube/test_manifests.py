@@ -9,8 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness import InputError, jobs
+from harness.documents import MAX_BYTES
 from harness.fleet.submission import objects_in
-from harness.kube.manifests import MAX_BYTES, MAX_DEPTH, read_documents, read_manifests, read_objects, read_own_format
+from harness.kube.manifests import MAX_DEPTH, read_documents, read_manifests, read_objects, read_own_format
 
 OBJECTS = [jobs.training_runtime("torch"), jobs.trainjob("train", runtime="torch")]
 CLEAN = yaml.safe_dump_all(json.loads(json.dumps(OBJECTS))).encode()

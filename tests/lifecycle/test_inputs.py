@@ -2,15 +2,13 @@
 
 import json
 import sys
-from pathlib import Path
 
 import pytest
 
 from harness import ApiError, Denied, InputError, Webhook, jobs
 from harness.controllers.installs import read_install
-from harness.jobs.registry import built_in_kinds
+from harness.lifecycle.resolving import Resolver
 from harness.settings import Settings
-from harness.systems.system import Systems
 from harness.topology.topology import Topology, load_topology
 from tests.inner import CASES
 from tests.objects import Copier, wait_copied
@@ -29,7 +27,7 @@ def saved(path, *objects):
 
 
 def resolve(*manifests, **topology):
-    return Systems(Settings(artifacts=Path(), manifests=manifests), built_in_kinds()).of(Topology(**topology))
+    return Resolver(Settings(manifests=manifests), []).resolve(Topology(**topology)).systems
 
 
 RULE = {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["configmaps"]}

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from harness import ApiError, ConflictError, Fault, InputError, State, UnreachableError, WaitTimeoutError
 from harness.kube.resources import CONFIG_MAP
-from tests.objects import Copier, config_map, wait_copied
+from tests.objects import Copier, config_map, run_of, wait_copied
 
 pytestmark = pytest.mark.fleet(topology="bare")
 
@@ -149,7 +149,7 @@ def test_refuse_turns_new_requests_away_and_leaves_watches_open(fleet, cluster, 
     with inject("refuse"):
         with pytest.raises(UnreachableError):
             cluster.list("ConfigMap")
-        fleet._rig.planes["manager"].admin.call("POST", CONFIG_MAP.path("default"), config_map("a"))
+        run_of(fleet).planes["manager"].admin.call("POST", CONFIG_MAP.path("default"), config_map("a"))
         assert name_in(next(events)) == "a"
 
     assert cluster.get("ConfigMap", "a")

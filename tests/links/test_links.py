@@ -14,7 +14,7 @@ from harness.kube.connection import Connection
 from harness.kube.resources import CONFIG_MAP, Resource
 from harness.links.encodings import Framer, identify_event, identify_object, written_uids
 from harness.links.records import parse_request
-from tests.objects import config_map
+from tests.objects import config_map, run_of
 
 PROTOBUF = "application/vnd.kubernetes.protobuf"
 bare = pytest.mark.fleet(topology="bare")
@@ -23,7 +23,7 @@ bare = pytest.mark.fleet(topology="bare")
 def test_every_client_has_its_own_address_and_token(fleet):
     fleet.submit(jobs.rayjob("train")).wait_running()
 
-    links = fleet._rig.links.links
+    links = run_of(fleet).links.links
     assert {(link.client, link.cluster) for link in links} >= {
         ("kueue@manager", "manager"),
         ("kueue@manager", "worker1"),
@@ -54,7 +54,7 @@ def test_the_history_says_who_did_what(fleet):
 
 @bare
 def test_a_query_waits_for_the_answer_to_a_write_that_can_already_be_read(fleet, monkeypatch):
-    link = fleet._rig.links.link("test", "manager")
+    link = run_of(fleet).links.link("test", "manager")
     monkeypatch.setattr(link, "_record", lambda request: threading.Timer(0.2, fleet.history.record, [request]).start())
 
     fleet.manager.create(config_map("early"))
@@ -64,7 +64,7 @@ def test_a_query_waits_for_the_answer_to_a_write_that_can_already_be_read(fleet,
 
 @bare
 def test_a_change_is_credited_to_its_write_before_the_answer_is_heard(fleet, monkeypatch):
-    link = fleet._rig.links.link("test", "manager")
+    link = run_of(fleet).links.link("test", "manager")
     monkeypatch.setattr("harness.history.history._LONGEST_ANSWER", 0)
     monkeypatch.setattr(link, "_record", lambda request: request.is_write or fleet.history.record(request))
 
@@ -106,7 +106,7 @@ def test_one_links_token_does_not_open_another(fleet):
 
 def test_credentials_are_revoked_at_teardown(fleets):
     with fleets() as first:
-        connections = [link.connection for link in first._rig.links.links]
+        connections = [link.connection for link in run_of(first).links.links]
 
     with fleets(topology="bare") as second:
         for connection in connections:
@@ -173,7 +173,7 @@ def test_an_unreadable_body_never_raises(noise):
 
 @bare
 def test_a_hidden_resource_lists_as_empty_on_that_link_alone(fleet):
-    fleet._rig.links.link("test", "manager").hidden = frozenset(["customresourcedefinitions"])
+    run_of(fleet).links.link("test", "manager").hidden = frozenset(["customresourcedefinitions"])
 
     assert fleet.manager.list("CustomResourceDefinition") == []
     assert fleet.manager.list("Namespace")

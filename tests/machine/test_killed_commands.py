@@ -5,7 +5,8 @@ import signal
 
 import pytest
 
-from harness.explore.order import FORMAT_VERSION, Order, new_record, write_order
+from harness.documents import FORMAT_VERSION
+from harness.explore.order import Order, new_record, write_order
 from tests.processes import MKHARNESS, assert_nothing_left, copy_case, names
 
 TEST = "test_holding.py::test_holds_a_fleet"

@@ -3,7 +3,6 @@
 import importlib
 import sys
 import time
-from dataclasses import replace
 from multiprocessing.connection import Listener
 from pathlib import Path
 
@@ -13,8 +12,8 @@ from _pytest.runner import runtestprotocol
 
 import harness.systems.reference
 from harness.errors import InfrastructureError
-from harness.plugin.extensions import PROBLEMS
-from harness.plugin.fixtures import host_of
+from harness.plugin.hooks import PROBLEMS
+from harness.plugin.options import settings_of
 from harness.plugin.trials import _afresh
 from harness.verdict import Rank
 from tests.mutants.population import REFERENCE
@@ -72,8 +71,7 @@ class Server:
         if self._import_error:
             return Result(Outcome.NO_FLEET, self._import_error)
         self._measure(measured, context=item.nodeid)
-        lab = host_of(item.config)
-        lab.settings = replace(lab.settings, timeout=timeout)
+        vars(settings_of(item.config))["timeout"] = timeout  # Every fleet has these very settings.
         self._causes.clear()
         started = time.monotonic()
         # With the session as the next item, the planes stay up.

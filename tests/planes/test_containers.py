@@ -16,7 +16,7 @@ from harness.machine.docker_engine import WORKSPACE_LABEL, Engine
 from harness.machine.workspace import Workspace
 from harness.planes.container import ContainerBackend
 from harness.plugin.fixtures import host_of
-from harness.plugin.options import SETTINGS
+from harness.plugin.options import settings_of
 from tests.inner import pytest_command, run_pytest
 from tests.processes import PROMISED_SECONDS, assert_nothing_left, copy_case, until
 
@@ -129,7 +129,7 @@ def test_an_image_that_cannot_be_pulled_is_named(engine):
 
 
 def test_kueue_runs_from_an_image(image_of, tmp_path, request):
-    settings = request.config.stash[SETTINGS]
+    settings = settings_of(request.config)
     if not settings.kueue_binary:
         pytest.skip("needs --kueue-binary, to make an image of")
     image = image_of({"manager": settings.kueue_binary.read_bytes()}, 'ENTRYPOINT ["/manager"]')

@@ -4,7 +4,7 @@ import pytest
 
 from harness import ApiError, InfrastructureError, jobs
 from harness.planes.pool import SPARE_FOR_TESTS
-from tests.objects import config_map
+from tests.objects import config_map, run_of
 
 WIDGETS = {
     "apiVersion": "apiextensions.k8s.io/v1",
@@ -22,7 +22,7 @@ WIDGETS = {
 
 
 def planes_of(fleet):
-    return list(fleet._rig.planes.values())
+    return list(run_of(fleet).planes.values())
 
 
 def assert_works(fleet):
@@ -122,7 +122,7 @@ def test_a_killed_apiserver_and_a_stuck_namespace_do_not_reach_the_next_test(fle
     with fleets() as first:
         first.manager.create(namespace)
         first.manager.delete("Namespace", "team")
-        first._rig.planes["worker1"].programs["kube-apiserver"].kill()
+        run_of(first).planes["worker1"].programs["kube-apiserver"].kill()
         with pytest.raises(InfrastructureError, match="worker1's kube-apiserver exited"):
             first.eventually(lambda: False)
 

@@ -10,6 +10,7 @@ import psutil
 import pytest
 
 from tests.inner import CASES
+from tests.objects import run_of
 
 
 def as_neighbour(*, ports=(), files=(), sockets=()):
@@ -19,18 +20,18 @@ def as_neighbour(*, ports=(), files=(), sockets=()):
 
 
 def processes_of(fleet):
-    programs = [program for plane in fleet._rig.planes.values() for program in plane.programs.values()]
+    programs = [program for plane in run_of(fleet).planes.values() for program in plane.programs.values()]
     return [psutil.Process(), *(psutil.Process(program.pid) for program in programs)]
 
 
 def test_every_port_is_on_loopback_and_turns_away_a_client_with_no_credential(fleet):
-    rig = fleet._rig
+    run = run_of(fleet)
     listening = [
         each.laddr for process in processes_of(fleet) for each in process.net_connections() if each.status == "LISTEN"
     ]
-    guarded = {link.listener.port.number for link in rig.links.links}
-    guarded |= {plane.apiserver_port.number for plane in rig.planes.values()}
-    etcds = [psutil.Process(plane.programs["etcd"].pid) for plane in rig.planes.values()]
+    guarded = {link.listener.port.number for link in run.links.links}
+    guarded |= {plane.apiserver_port.number for plane in run.planes.values()}
+    etcds = [psutil.Process(plane.programs["etcd"].pid) for plane in run.planes.values()]
 
     answers = as_neighbour(ports={address.port for address in listening})["answers"]
 
@@ -41,7 +42,7 @@ def test_every_port_is_on_loopback_and_turns_away_a_client_with_no_credential(fl
 
 
 def test_no_credential_is_on_a_command_line(fleet):
-    tokens = [each.connection.token for each in [*fleet._rig.planes.values(), *fleet._rig.links.links]]
+    tokens = [each.connection.token for each in [*run_of(fleet).planes.values(), *run_of(fleet).links.links]]
     commands = " ".join(word for process in processes_of(fleet) for word in process.cmdline())
 
     assert "--token-auth-file" in commands
@@ -50,9 +51,9 @@ def test_no_credential_is_on_a_command_line(fleet):
 
 @pytest.mark.skipif(os.getuid() != 0, reason="only root can become another user")
 def test_another_user_can_read_no_key_kubeconfig_or_database(fleet):
-    kubeconfig, workspace = fleet.manager.kubeconfig, fleet._rig.lab.workspace.folder
-    files = [workspace, kubeconfig, fleet._rig.lab.pool.tls.key]
-    for plane in fleet._rig.planes.values():
+    kubeconfig, workspace = fleet.manager.kubeconfig, run_of(fleet).host.workspace.folder
+    files = [workspace, kubeconfig, run_of(fleet).host.pool.tls.key]
+    for plane in run_of(fleet).planes.values():
         files += [plane.folder / "tokens.csv", plane.folder / "etcd" / "member" / "snap" / "db"]
     assert all(map(Path.exists, files))
 
@@ -61,7 +62,7 @@ def test_another_user_can_read_no_key_kubeconfig_or_database(fleet):
 
 @pytest.mark.skipif(os.getuid() != 0, reason="only root can become another user")
 def test_another_user_cannot_reach_etcd(fleet):
-    sockets = [str(plane.etcd.socket) for plane in fleet._rig.planes.values()]
+    sockets = [str(plane.etcd.socket) for plane in run_of(fleet).planes.values()]
     assert all(Path(each).is_socket() for each in sockets)
 
     assert as_neighbour(sockets=sockets)["visible"] == []

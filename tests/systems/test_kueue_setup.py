@@ -9,11 +9,11 @@ import yaml
 
 from harness import InputError, jobs
 from harness.jobs.registry import built_in_kinds
+from harness.lifecycle.resolving import Resolver
 from harness.paths import clusters_folder
-from harness.plugin.options import SETTINGS
+from harness.plugin.options import settings_of
 from harness.settings import Settings
 from harness.systems.kueue.configuration import configuration, confined
-from harness.systems.system import Systems
 from harness.topology.topology import Topology
 
 CRDS = clusters_folder() / "crds"
@@ -35,14 +35,14 @@ def webhooks(tmp_path):
 
 @pytest.fixture
 def real(request):
-    settings = request.config.stash[SETTINGS]
+    settings = settings_of(request.config)
     if not settings.kueue_binary:
         pytest.skip("needs --kueue-binary")
     return settings
 
 
 def resolve(settings, **topology):
-    return Systems(settings, built_in_kinds()).of(Topology(**topology))
+    return Resolver(settings, []).resolve(Topology(**topology))
 
 
 def with_binary(binary, *manifests):

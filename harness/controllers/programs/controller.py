@@ -4,18 +4,16 @@ import os
 import re
 import signal
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
-from pathlib import Path
 
 import urllib3
 
+from harness.controllers.controller import Controller
+from harness.controllers.programs.launch import Launch
 from harness.controllers.programs.output import Output
-from harness.controllers.python.controller import Controller
+from harness.controllers.services import ControllerServices
 from harness.errors import FleetError, InfrastructureError, InputError
-from harness.kube.objects import Obj
-from harness.lifecycle.run import Rig
 from harness.machine.process import Process, exit_report, last_lines, wait_until
 from harness.verdict import Rank
 
@@ -27,26 +25,9 @@ _VARYING = re.compile(rb"[0-9a-f-]{8,}|\d+")
 _INHERITED = ("PATH", "LD_LIBRARY_PATH", "LANG", "LC_ALL", "TZ")
 
 
-@dataclass(frozen=True, kw_only=True)
-class Launch:
-    """How to start a program, with every template filled in."""
-
-    command: Sequence[str]
-    folder: Path
-    """Its own, which is also its home and its temporary folder."""
-    cwd: Path
-    kubeconfig: Path
-    env: Mapping[str, str] = field(default_factory=dict)
-    ready_url: str | None = None
-    ready_log: re.Pattern[str] | None = None
-    ready_timeout: float = 120
-    objects: Mapping[str, Sequence[Obj]] = field(default_factory=dict)
-    """By cluster, what must exist before the first start, such as its webhook configurations."""
-
-
 class ProgramController(Controller):
-    def __init__(self, rig: Rig, name: str, clusters: Sequence[str], plan: Launch) -> None:
-        super().__init__(rig, name, clusters)
+    def __init__(self, services: ControllerServices, name: str, clusters: Sequence[str], plan: Launch) -> None:
+        super().__init__(services, name, clusters)
         self._label = f"{name}@{'+'.join(clusters)}"
         self._plan = plan
         self._process: Process | None = None
@@ -54,8 +35,9 @@ class ProgramController(Controller):
         self._log_start = self._scanned = 0
         self._scanning = threading.Lock()
         self._ready = False
-        self._output = Output(rig.evidence / "logs" / f"{self._label}.log", rig.scrubber, self._report_trouble)
-        rig.teardown.callback(self._close_output)
+        self._output = Output(
+            services.evidence / "logs" / f"{self._label}.log", services.scrubber, self._report_trouble
+        )
 
     @property
     def running(self) -> bool:
@@ -74,13 +56,15 @@ class ProgramController(Controller):
         ours["KUBE_FEATURE_WatchListClient"] = "false"
         environment = {**inherited, **ours, **plan.env}
         try:
-            child = self._rig.lab.workspace.start(
+            child = self._services.workspace.start(
                 self._label, plan.command, output=self._output.descriptor, environment=environment, cwd=plan.cwd
             )
         except InfrastructureError as error:
             remedy = f"{error}; give an executable file, on the PATH or relative to {plan.cwd}"
             raise InputError(f"the reconciler {self.name}", remedy, field="command[0]") from None
-        self._process = process = Process(self._label, child, lambda: last_lines(self._rig.scrubber.text(self.log)))
+        self._process = process = Process(
+            self._label, child, lambda: last_lines(self._services.scrubber.text(self.log))
+        )
         self._monitor = threading.Thread(
             target=self._watch, args=[process], name=f"mkharness {self._label}", daemon=True
         )
@@ -94,7 +78,7 @@ class ProgramController(Controller):
             wait_until(self._is_ready, f"{self._label} to be ready", [process], timeout=self._plan.ready_timeout)
         except InfrastructureError as error:
             self._halt()
-            self._rig.problems.report(Rank.CONTROLLER, text := f"{error}\n{self._output.whereabouts}")
+            self._services.problems.report(Rank.CONTROLLER, text := f"{error}\n{self._output.whereabouts}")
             raise FleetError(text) from None
         self._ready = True
 
@@ -113,7 +97,7 @@ class ProgramController(Controller):
     def _close_output(self) -> None:
         # A Secret that was sent as protobuf is known only from etcd, and the program may have logged it.
         with suppress(InfrastructureError):  # It has been reported.
-            self._rig.catch_up()
+            self._history.catch_up()
         self._output.close()
 
     def _scan_log(self) -> None:
@@ -129,16 +113,16 @@ class ProgramController(Controller):
             self._scanned += output.rfind(b"\n") + 1
             found = list(_TROUBLE.finditer(output))
             for trouble, end in zip(found, [*(each.start() for each in found[1:]), None], strict=False):
-                excerpt = self._rig.scrubber.text(output[trouble.start() : end].decode(errors="replace"))
+                excerpt = self._services.scrubber.text(output[trouble.start() : end].decode(errors="replace"))
                 text = f"{self._label} reported trouble:\n{excerpt[:_TROUBLE_SHOWN]}\n{self._output.whereabouts}"
                 # A reconcile that panics is retried, and panics again. A race is reported once.
                 which = start + trouble.start() if b"DATA RACE" in trouble[0] else _VARYING.sub(b"", trouble[0])
-                self._rig.problems.report(Rank.CONTROLLER, text, key=f"trouble in {self._label}: {which!r}")
+                self._services.problems.report(Rank.CONTROLLER, text, key=f"trouble in {self._label}: {which!r}")
 
     def _report_exit(self, process: Process) -> None:
         if death := exit_report(process):
             text = f"{death}\n{self._output.whereabouts}"
-            self._rig.problems.report(Rank.CONTROLLER, text, key=f"the exit of {self._label}, {process.pid}")
+            self._services.problems.report(Rank.CONTROLLER, text, key=f"the exit of {self._label}, {process.pid}")
 
     def _is_ready(self) -> bool:
         plan = self._plan

@@ -1,88 +1,65 @@
-"""Working out how to start Kueue, or a user's executable, for one test."""
+"""How a program is started, and filling in the templates with which a topology describes that."""
 
-import base64
-import shutil
+import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-import orjson
-
+from harness.controllers.environment import ClusterEnv
 from harness.controllers.installs import pointed_at, read_install
-from harness.controllers.programs.controller import Launch
+from harness.documents import read_bytes
 from harness.errors import InputError
-from harness.kube.kueue import SYSTEM_NAMESPACE
-from harness.kube.manifests import read_bytes
-from harness.kube.resources import CRD
-from harness.lifecycle.run import Rig
-from harness.machine.ports import LOOPBACK, ReservedPort
-from harness.planes.pki import Certificate
-from harness.systems.kueue.configuration import CERTIFICATE_SECRET, confined
+from harness.kube.objects import Obj
+from harness.machine.ports import LOOPBACK
 from harness.topology.schema import ReconcilerSpec
-from harness.topology.topology import SYSTEM_NAME
 
 
-def kueue_launch(rig: Rig, cluster: str) -> Launch:
-    """Kueue's certificate management stays on, and finds already in place all that it would have made."""
-    system, webhook_port, health_port = rig.systems[cluster], rig.planes[cluster].webhook_port, _port(rig)
-    folder, certificate = _folder(rig, f"{SYSTEM_NAME}@{cluster}")
-    (certificate.folder / "ca.key").write_bytes(rig.lab.webhook_pki[0].key_pem)
-    config = confined(
-        system.config, webhook_port=webhook_port.number, health_port=health_port.number, certificates=certificate.folder
-    )
-    (folder / "config.json").write_bytes(orjson.dumps(config))
-    secret = {
-        "apiVersion": "v1",
-        "kind": "Secret",
-        "metadata": {"name": CERTIFICATE_SECRET, "namespace": SYSTEM_NAMESPACE},
-        "data": {path.name: base64.b64encode(path.read_bytes()).decode() for path in certificate.folder.iterdir()},
-    }
-    webhooks = [pointed_at(each, webhook_port.url, certificate.ca_bundle) for each in system.webhook_configurations]
-    kubeconfig = rig.kubeconfig(f"{SYSTEM_NAME}@{cluster}", cluster)
-    # Only its certificate rotator reads CRDs. It would spend seconds writing back the authority that they have.
-    rig.links.link(f"{SYSTEM_NAME}@{cluster}", cluster).hidden = frozenset([CRD.plural])
-    return Launch(
-        command=[
-            str(system.binary),
-            f"--config={folder / 'config.json'}",
-            f"--kubeconfig={kubeconfig}",
-            "--zap-log-level=2",
-        ],
-        folder=folder,
-        cwd=folder,
-        kubeconfig=kubeconfig,
-        ready_url=f"http://{LOOPBACK}:{health_port.number}/readyz",
-        objects={cluster: [secret, *webhooks]},
-    )
+@dataclass(frozen=True, kw_only=True)
+class Launch:
+    """How to start a program, with every template filled in."""
+
+    command: Sequence[str]
+    folder: Path
+    """Its own, which is also its home and its temporary folder."""
+    cwd: Path
+    kubeconfig: Path
+    env: Mapping[str, str] = field(default_factory=dict)
+    ready_url: str | None = None
+    ready_log: re.Pattern[str] | None = None
+    ready_timeout: float = 120
+    objects: Mapping[str, Sequence[Obj]] = field(default_factory=dict)
+    """By cluster, what must exist before the first start, such as its webhook configurations."""
 
 
-def executable_launch(rig: Rig, spec: ReconcilerSpec, clusters: Sequence[str]) -> Launch:
+def launch_of(spec: ReconcilerSpec, clusters: Sequence[str], envs: Mapping[str, ClusterEnv]) -> Launch:
+    """One process for these clusters. `envs` has all of the fleet's, the manager first."""
     import jinja2
 
-    home = clusters[0]
-    folder, certificate = _folder(rig, f"{spec.name}@{home}")
-    ports = {name: _port(rig) for name in clusters}
+    home, links = clusters[0], envs[clusters[0]].links
+    folder, certificate = envs[home].folder_for(spec.name)
+    ports = {name: envs[name].free_port() for name in clusters}
     served: list[dict[str, Any]] = [
-        {"name": name, "kubeconfig": rig.kubeconfig(f"{spec.name}@{name}", name), "webhook_port": ports[name].number}
+        {"name": name, "kubeconfig": links.kubeconfig(f"{spec.name}@{name}", name), "webhook_port": ports[name].number}
         for name in clusters
     ]
 
     def kubeconfig_for(cluster: str) -> Path:
-        if cluster not in rig.planes:
+        if cluster not in envs:
             raise jinja2.TemplateError(f"there is no cluster {cluster!r}")
-        return rig.kubeconfig(f"{spec.name}@{home}", cluster)
+        return links.kubeconfig(f"{spec.name}@{home}", cluster)
 
     variables = {
         "cluster": home,
         "kubeconfig": served[0]["kubeconfig"],
         "webhook_port": served[0]["webhook_port"],
         "clusters": served,
-        "workers": [each.name for each in rig.topology.workers],
+        "workers": list(envs)[1:],
         "kubeconfig_for": kubeconfig_for,
-        "namespace": rig.topology.namespace,
-        "port": _port(rig).number,
+        "namespace": links.namespace,
+        "port": envs[home].free_port().number,
         "cert_dir": certificate.folder,
         "folder": folder,
         "config": folder / (spec.config.name.removesuffix(".j2") if spec.config else "config"),
@@ -118,15 +95,3 @@ def executable_launch(rig: Rig, spec: ReconcilerSpec, clusters: Sequence[str]) -
             for name in clusters
         },
     )
-
-
-def _port(rig: Rig) -> ReservedPort:
-    port = ReservedPort()
-    rig.teardown.callback(port.release)
-    return port
-
-
-def _folder(rig: Rig, name: str) -> tuple[Path, Certificate]:
-    folder = rig.folder / name
-    shutil.copytree(rig.lab.webhook_pki[1].folder, folder / "certs")
-    return folder, Certificate(folder / "certs")

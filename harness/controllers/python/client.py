@@ -24,6 +24,7 @@ class Client(Api):
             namespace=context.namespace,
             guard=lambda method, url: context.before_request(self, cluster, method, url),
             strict=not context.built_in,
+            owner=context.owner,
         )
         self.cluster = cluster
         self.cache = Cache(self, cluster, context)

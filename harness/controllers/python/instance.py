@@ -6,22 +6,18 @@ import traceback
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
-import urllib3
-from kubernetes.client.exceptions import ApiException
-
 from harness.controllers.python.client import Client
 from harness.controllers.python.context import ControllerContext
 from harness.controllers.python.queue import WorkQueue
 from harness.controllers.python.reconciler import Factory, Reconciler, Trigger, Watch, Webhook
 from harness.errors import WrongTypeError
 from harness.history.checks.laziness import refuse_lazy_function, refuse_lazy_result
-from harness.kube.errors import ClientClosedError, RequestError
+from harness.kube.api import FAILED_REQUESTS
+from harness.kube.errors import ClientClosedError
 from harness.kube.informer import Informer
 from harness.kube.objects import Key, Obj
 from harness.machine.frames import current_frames
 
-# The last two come from `client.api_client`.
-FAILED_REQUESTS = (RequestError, ApiException, urllib3.exceptions.HTTPError)
 STOP_TIMEOUT = 10.0
 
 

@@ -9,29 +9,30 @@ from concurrent.futures import ThreadPoolExecutor
 import jsonpatch
 import orjson
 
-from harness.controllers.python.instance import FAILED_REQUESTS, Instance
+from harness.controllers.python.instance import Instance
 from harness.controllers.python.reconciler import Admission, Denied, Webhook
 from harness.errors import WrongTypeError
 from harness.history.checks.laziness import refuse_lazy_result
+from harness.kube.api import FAILED_REQUESTS
 from harness.kube.errors import ClientClosedError
 from harness.kube.objects import Obj, clone
-from harness.links.listener import Listener, ServerIdentity
-from harness.links.loop import LoopThread
+from harness.links.host import LinkHost
+from harness.links.listener import Listener
 from harness.links.wire import Head, Wire, json_head
 
 
 class WebhookServer:
     """Its address outlasts the controller's restarts. While the controller is down, calls fail."""
 
-    def __init__(self, loop: LoopThread, identity: ServerIdentity, current: Callable[[], Instance | None]) -> None:
-        self._loop = loop
+    def __init__(self, host: LinkHost, current: Callable[[], Instance | None]) -> None:
+        self._loop = host.loop
         self._current = current
-        self._ca_bundle = base64.b64encode(identity.ca_pem.encode()).decode()
+        self._ca_bundle = base64.b64encode(host.identity.ca_pem.encode()).decode()
         # The apiserver sends no credential, so only the path keeps the machine's other users out.
         self._secret = secrets.token_hex(16)
         self._threads = ThreadPoolExecutor(4, thread_name_prefix="mkharness webhook")
-        self._listener = Listener(identity.tls, self._handle)
-        loop.run(self._listener.listen())
+        self._listener = Listener(host.identity.tls, self._handle)
+        host.loop.run(self._listener.listen())
 
     def entries(self, instance: Instance, *, mutating: bool) -> list[Obj]:
         """The instance's webhooks, as they go into a webhook configuration."""

@@ -3,24 +3,8 @@
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from enum import Enum, auto
-from typing import Literal
 
-Stall = Literal["startup", "submission", "teardown"]
-
-
-class Result(Enum):
-    SUCCEEDED = auto()
-    FAILED = auto()
-    STOPPED = auto()
-    SUBMISSION_FAILED = auto()
-
-
-@dataclass(frozen=True)
-class Ending:
-    result: Result
-    message: str
+from harness.execution.execution import Ending, Stall
 
 
 class JobOutcomes:

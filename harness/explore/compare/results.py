@@ -2,13 +2,12 @@
 
 from pathlib import Path
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
-from harness.errors import InputError
+from harness.documents import FORMAT_VERSION, read_document, validated
 from harness.explore.compare.snapshot import Snapshot
 
-FORMAT_VERSION = 1
-MAX_BYTES = 512 * 2**20
+_LARGEST = 512 * 2**20
 _REMEDY = "give a file that --fleet-results wrote"
 
 
@@ -22,11 +21,7 @@ class Result(BaseModel):
     objects: Snapshot = {}
 
 
-class _Versioned(BaseModel):
-    version: int
-
-
-class Results(_Versioned):
+class Results(BaseModel):
     version: int = FORMAT_VERSION
     tests: dict[str, Result]
     unfinished: str = ""
@@ -43,17 +38,4 @@ class Results(_Versioned):
 
 
 def read_results(path: Path) -> Results:
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(path, f"is larger than the limit of {MAX_BYTES // 2**20} MiB; {_REMEDY}")
-        text = path.read_text("utf-8-sig", errors="replace")
-    except OSError as refusal:
-        raise InputError(path, f"cannot be read: {refusal.strerror}; {_REMEDY}") from None
-    try:
-        if (version := _Versioned.model_validate_json(text).version) != FORMAT_VERSION:
-            problem = f"this release reads format {FORMAT_VERSION}, not {version}; upgrade multikueue-harness"
-            raise InputError(path, problem, field="version")
-        return Results.model_validate_json(text)
-    except ValidationError as failure:
-        error = failure.errors()[0]
-        raise InputError(path, f"{error['msg']}; {_REMEDY}", field=".".join(map(str, error["loc"]))) from None
+    return validated(Results, read_document(path, "a file of results", _REMEDY, limit=_LARGEST), path, remedy=_REMEDY)

@@ -1,6 +1,5 @@
 """Running a test again as a plan or a bundle says."""
 
-import re
 import shlex
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,10 +9,9 @@ from pathlib import Path
 
 from harness.bundles.bundle import TIMELINE, Bundle, find_bundle
 from harness.bundles.failure import ENDED_ABRUPTLY
-from harness.bundles.formats import Failure, Manifest, Origin, Plan, read_document
-from harness.bundles.recorder import present
+from harness.bundles.formats import Failure, Manifest, Origin, Plan, read_plan_or_manifest
 from harness.bundles.stored_options import lacking
-from harness.bundles.timeline import describe_fault
+from harness.bundles.timeline import describe_fault, present
 from harness.errors import HarnessError, InputError
 from harness.explore.hunt import PLAN
 from harness.explore.replay.matcher import script_of
@@ -21,9 +19,9 @@ from harness.explore.runners import Runners
 from harness.explore.trial import Result, Trial
 from harness.links.faults import Fault
 from harness.paths import MANIFEST
+from harness.systems.labels import options_to_reproduce
 
 _DIVERGENCES_SHOWN = 3
-_KUEUE = re.compile(r"(^|, )Kueue\b")
 
 
 @dataclass(frozen=True)
@@ -50,7 +48,7 @@ def read_source(location: Path) -> Source:
         location /= PLAN
     if location.name == MANIFEST or location.is_dir():
         return _from_bundle(find_bundle(location if location.is_dir() else location.parent))
-    plan = read_document(Plan, location)
+    plan = read_plan_or_manifest(Plan, location)
     method = (
         "\n  ".join(["Applying the plan:", *map(describe_fault, plan.faults)])
         if plan.faults
@@ -85,7 +83,7 @@ def replay(runners: Runners, source: Source, test: str, *, times: int, say: Call
         results.append(result)
         manifest = result.bundle.manifest
         missing = lacking(source.origin.options, manifest.options)
-        _require_kueue_again(source.origin, manifest, missing)
+        _require_same_system(source.origin, manifest, missing)
         for name, then in source.origin.versions.items() if number == 1 else ():
             if (now := manifest.versions.get(name)) != then:
                 say(f"warning: {name} was {then} in the record, and is {now} here")
@@ -104,10 +102,10 @@ def replay(runners: Runners, source: Source, test: str, *, times: int, say: Call
     return Replayed([each for each in results if each.shows(expected)], _doubt(source, results, missing))
 
 
-def _require_kueue_again(origin: Origin, manifest: Manifest, missing: list[str]) -> None:
+def _require_same_system(origin: Origin, manifest: Manifest, missing: list[str]) -> None:
     then, now = origin.versions.get("system", ""), manifest.versions["system"]
-    if _KUEUE.search(then) and not _KUEUE.search(now):
-        remedy = shlex.join(missing) or "--kueue-binary and --fleet-manifests"
+    if options := options_to_reproduce(then, now):
+        remedy = shlex.join(missing) or options
         raise HarnessError(f"the record is of {then}, and this run tests {now}; add {remedy}")
 
 

@@ -2,13 +2,15 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 from harness.bundles.points import EVENT, Point
+from harness.bundles.recorder import DIVERGED
 from harness.explore.replay.matcher import CONFLICT, Arrival, OrderMatcher, RecordedMessage, ordered_point
+from harness.history.history import History
 from harness.history.ordering import Event
-from harness.lifecycle.run import Rig
+from harness.links.injector import Stopwatch
 from harness.links.interceptor import Interceptor
 from harness.links.loop import in_background
 from harness.links.records import TEST_CLIENT, Delivery, Request
@@ -23,17 +25,19 @@ _TICK, _TICKS_OF_PATIENCE = 0.02, 50
 class OrderEnforcer(Interceptor):
     """One step goes at a time. When one does not come, the order gives way by as little as it can."""
 
-    def __init__(self, rig: Rig, script: list[RecordedMessage], diverged: Callable[[str], None]) -> None:
-        self._rig = rig
+    def __init__(
+        self, script: list[RecordedMessage], workers: Iterable[str], history: History, stalled: Stopwatch
+    ) -> None:
+        self._history = history
+        self._stalled = stalled
         self._matcher = OrderMatcher(script)
-        self._diverged = diverged
         self._divergences = 0
-        self._may_swap = {each.name for each in rig.topology.workers}
+        self._may_swap = set(workers)
         self._under_way: Request | Delivery | None = None
         self._refusals: list[Arrival] = []
         self._news = asyncio.Event()
         self._task = in_background(self._enforce())
-        rig.history.subscribe(self._hear)
+        history.subscribe(self._hear)
 
     def stop(self) -> None:
         self._task.cancel()
@@ -58,7 +62,7 @@ class OrderEnforcer(Interceptor):
         keep(arrival := Arrival(point, traffic, asyncio.get_running_loop().create_future()))
         if not arrival.turn.done():
             self._news.set()
-            with self._rig.board.stalled:
+            with self._stalled:
                 await arrival.turn
 
     def _hear(self, event: Event) -> None:
@@ -149,7 +153,7 @@ class OrderEnforcer(Interceptor):
         self._divergences += 1
         place = f"step {self._matcher.next + 1} of {len(self._matcher.script)} ({step.time:.3f} s in the record)"
         ending = "; the rest ran freely" if self._divergences == _MOST_DIVERGENCES else ""
-        self._diverged(f"{place} was the {step.point}, but {what}{ending}")
+        self._history.note("step", f"{DIVERGED}{place} was the {step.point}, but {what}{ending}")
 
 
 def _is_same_deed(one: Point, other: Point) -> bool:

@@ -20,7 +20,7 @@ _T = TypeVar("_T")
 
 # Each has a method that says how it stands, and is itself true whatever that says.
 _HAVE_A_STATE = (threading.Event, threading.Thread, threading.Condition, Future, queue.Queue, queue.SimpleQueue)
-_HOMES_OF_HANDLES = ("harness.fleet.", "harness.history.history", "harness.controllers.python.controller")
+_HOMES_OF_HANDLES = ("harness.fleet.", "harness.history.history", "harness.controllers.controller")
 
 
 class NotYet(Exception):

@@ -7,21 +7,17 @@ import sys
 import threading
 import traceback
 from collections import defaultdict
-from collections.abc import Generator, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Generator
+from contextlib import ExitStack
 from functools import partial
 from types import FrameType
-from typing import TYPE_CHECKING
 
 import pytest
 
 from harness.machine.frames import current_frames
-from harness.plugin.extensions import PROBLEMS, RIG, add_extension
-from harness.plugin.options import SETTINGS
+from harness.plugin.hooks import PROBLEMS, RUN, WhenOpened
+from harness.plugin.options import settings_of
 from harness.verdict import Problems, Rank
-
-if TYPE_CHECKING:
-    from harness.lifecycle.run import Rig
 
 _FRAMES_SHOWN = 10
 # For a test that has been failed to unwind.
@@ -29,28 +25,24 @@ _GRACE = 60.0
 
 
 def register(config: pytest.Config) -> None:
-    if config.stash[SETTINGS].test_timeout:
-        hangs = Hangs(config)
-        config.pluginmanager.register(hangs)
-        add_extension(config, hangs.from_first_controller)
+    if settings_of(config).test_timeout:
+        config.pluginmanager.register(Hangs(config))
 
 
 class Hangs:
     """Each phase has its own clock, which stops between phases: an exception in pytest's own code would end the run."""
 
     def __init__(self, config: pytest.Config) -> None:
-        self._seconds = config.stash[SETTINGS].test_timeout
+        self._seconds = settings_of(config).test_timeout
         self._clock = ExitStack()
         self._debugged = False
         # Capturing redirects the usual one.
         self._stderr = os.dup(2)
         config.add_cleanup(lambda: os.close(self._stderr))
 
-    @contextmanager
-    def from_first_controller(self, item: pytest.Item, rig: "Rig") -> Iterator[None]:
+    def pytest_fleet_observers(self, item: pytest.Item) -> WhenOpened:
         """Not from the start of the setup, which may include a download."""
-        self._start(item)
-        yield
+        return WhenOpened(lambda _: self._start(item))
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtest_setup(self) -> Generator[None, object, object]:
@@ -62,7 +54,7 @@ class Hangs:
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, object, object]:
         __tracebackhide__ = True
         with self._clock:
-            if RIG in item.stash:
+            if RUN in item.stash:
                 self._start(item)
             return (yield)
 

@@ -6,17 +6,17 @@ from typing import Any
 
 import pytest
 
-from harness.plugin.options import SEED_FOR_WORKERS, SETTINGS
+from harness.plugin.options import SEED_FOR_WORKERS, settings_of
 
 
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
-    if config.getoption("fleet_shuffle"):
-        random.Random(config.stash[SETTINGS].seed).shuffle(items)
+    if settings_of(config).shuffle:
+        random.Random(settings_of(config).seed).shuffle(items)
 
 
 @pytest.hookimpl(optionalhook=True)
 def pytest_configure_node(node: Any) -> None:
-    node.workerinput[SEED_FOR_WORKERS] = node.config.stash[SETTINGS].seed
+    node.workerinput[SEED_FOR_WORKERS] = settings_of(node.config).seed
 
 
 def workers_that_fit(config: pytest.Config) -> int | None:
@@ -25,6 +25,4 @@ def workers_that_fit(config: pytest.Config) -> int | None:
 
     if os.environ.get("PYTEST_XDIST_AUTO_NUM_WORKERS"):
         return None
-    return capacity().workers(
-        upstream_crds=bool(config.getoption("fleet_manifests") or config.getini("fleet_manifests"))
-    )
+    return capacity().workers(upstream_crds=bool(settings_of(config).manifests))

@@ -10,10 +10,6 @@ _PARENT = "fleet_parent"
 _INTERVAL = 0.5
 
 
-def register(config: pytest.Config) -> None:
-    config.pluginmanager.register(Orphans(config))
-
-
 class Orphans:
     def __init__(self, config: pytest.Config) -> None:
         self._parent: int | None = getattr(config, "workerinput", {}).get(_PARENT)

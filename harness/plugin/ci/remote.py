@@ -13,7 +13,7 @@ import pytest
 from harness.paths import evidence_folders
 from harness.plugin.bundles import BUNDLE_PROPERTY
 from harness.plugin.notices import notify
-from harness.plugin.options import SETTINGS
+from harness.plugin.options import settings_of
 
 _IS_REMOTE = "fleet_is_remote"
 _ARCHIVE = "fleet_bundle_archive"
@@ -54,7 +54,7 @@ class Controller:
     def pytest_xdist_setupnodes(self, config: pytest.Config, specs: Sequence[Any]) -> None:
         """The suites are installed on each worker, but xdist refuses any argument that is a path it has not copied."""
         copies = config.getoption("rsyncdir", None) or config.getini("rsyncdirs")
-        if copies or not config.getoption("fleet_suites") or all(spec.popen and not spec.chdir for spec in specs):
+        if copies or not settings_of(config).suites or all(spec.popen and not spec.chdir for spec in specs):
             return
         invocation = config.invocation_params
         for spec in specs:
@@ -75,7 +75,7 @@ class Controller:
         if not (archive := vars(report).pop(_ARCHIVE, None)):
             return
         try:
-            folder = _unpack(archive, evidence_folders(self._config.stash[SETTINGS].artifacts, report.nodeid))
+            folder = _unpack(archive, evidence_folders(settings_of(self._config).artifacts, report.nodeid))
         except OSError as error:
             self._arrivals.append(f"{report.nodeid}: not stored: {error}; check --fleet-artifacts")
             return

@@ -1,50 +1,57 @@
 """Running one of several shards, and the file of durations that balances them."""
 
 import json
-import re
 import statistics
 from collections import defaultdict
 from collections.abc import Generator, Iterable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pytest
 
+from harness.documents import FORMAT_VERSION, read_document, validated, write_whole
 from harness.errors import InputError
 from harness.paths import bundled_root
-from harness.plugin.options import Option, any_path, declare, existing_path, given
+from harness.plugin.options import settings_of
 
-FORMAT_VERSION = 1
-_MOST_BYTES = 32 * 2**20
+_LARGEST = 32 * 2**20
 _MOST_SECONDS = 10**6
 # So that tests which take no time are still spread evenly.
 _LEAST_SECONDS = 0.01
 _REMEDY = "write it anew with --fleet-store-durations"
+_ELSEWHERE = "fleet_tests_in_other_shards"
+
+
+def register(config: pytest.Config) -> None:
+    settings = settings_of(config)
+    source, store = settings.durations or bundled_root() / "suites" / "durations.json", settings.store_durations
+    if settings.shard:
+        if store and store.resolve() == source.resolve():
+            problem = "the other shards must divide the tests by the same durations; store them in another file"
+            raise InputError("--fleet-store-durations", problem)
+        config.pluginmanager.register(Shard(*settings.shard, seconds=read_durations(source)))
+    if store and not hasattr(config, "workerinput"):
+        config.pluginmanager.register(DurationRecord(store))
+
+
+@dataclass
+class _Durations:
+    seconds: dict[str, float]
+
+    def __post_init__(self) -> None:
+        if wrong := [test for test, value in self.seconds.items() if not 0 <= value <= _MOST_SECONDS]:
+            raise ValueError(f"seconds: {wrong[0]}: {self.seconds[wrong[0]]} is not a number of seconds")
 
 
 def read_durations(path: Path) -> dict[str, float]:
-    try:
-        if path.stat().st_size > _MOST_BYTES:
-            raise InputError(path, f"is over {_MOST_BYTES // 2**20} MiB; {_REMEDY}")
-        document = json.loads(path.read_bytes())
-    except OSError as error:
-        raise InputError(path, f"cannot be read: {error.strerror}; check the path") from None
-    except (ValueError, RecursionError) as error:
-        raise InputError(path, f"is not JSON ({error}); {_REMEDY}") from None
-    if not isinstance(document, dict) or document.get("version") != FORMAT_VERSION:
-        raise InputError(path, f"this release reads format {FORMAT_VERSION}; {_REMEDY}", field="version")
-    if not isinstance(seconds := document.get("seconds"), dict):
-        raise InputError(path, f"must map test ids to seconds; {_REMEDY}", field="seconds")
-    for test, value in seconds.items():
-        if type(value) not in (int, float) or not 0 <= value <= _MOST_SECONDS:
-            raise InputError(path, f"{value!r:.40} is not a number of seconds; {_REMEDY}", field=f"seconds: {test}")
-    return seconds
+    document = read_document(path, "a file of durations", _REMEDY, limit=_LARGEST)
+    return validated(_Durations, document, path, remedy=_REMEDY).seconds
 
 
 def write_durations(path: Path, seconds: Mapping[str, float]) -> None:
     document = {"version": FORMAT_VERSION, "seconds": {test: round(seconds[test], 2) for test in sorted(seconds)}}
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(json.dumps(document, indent=1) + "\n", "utf-8")
+    write_whole(path, json.dumps(document, indent=1) + "\n")
 
 
 def divide(tests: Iterable[str], seconds: Mapping[str, float], count: int) -> list[set[str]]:
@@ -59,46 +66,6 @@ def divide(tests: Iterable[str], seconds: Mapping[str, float], count: int) -> li
         shards[lightest].add(test)
         loads[lightest] += weights[test]
     return shards
-
-
-_MOST_SHARDS = 1000
-_ELSEWHERE = "fleet_tests_in_other_shards"
-
-
-def _shard(text: str, _: Path) -> tuple[int, int]:
-    match = re.fullmatch(r"([0-9]{1,4})/([0-9]{1,4})", text)
-    if not match or not 1 <= int(match[1]) <= int(match[2]) <= _MOST_SHARDS:
-        raise ValueError(f"{text!r} is not a shard; write 2/4 for the second of four (at most {_MOST_SHARDS})")
-    return int(match[1]), int(match[2])
-
-
-_OPTIONS = (
-    Option("--fleet-shard", "I/N", "run only shard I of N, counting from 1; together they run each test once", _shard),
-    Option("--fleet-durations", "PATH", "what shards are balanced by (default: the bundled suites')", existing_path),
-    Option("--fleet-store-durations", "PATH", "add how long each test took to this file", any_path),
-)
-
-
-def add_options(parser: pytest.Parser) -> None:
-    declare(parser, _OPTIONS)
-
-
-def register(config: pytest.Config) -> None:
-    options = given(config, _OPTIONS)
-    source, store = (
-        options.get("durations", bundled_root() / "suites" / "durations.json"),
-        options.get("store_durations"),
-    )
-    try:
-        if shard := options.get("shard"):
-            if store and store.resolve() == source.resolve():
-                problem = "the other shards must divide the tests by the same durations; store them in another file"
-                raise InputError("--fleet-store-durations", problem)
-            config.pluginmanager.register(Shard(*shard, seconds=read_durations(source)))
-        if store and not hasattr(config, "workerinput"):
-            config.pluginmanager.register(Stopwatch(store))
-    except InputError as error:
-        raise pytest.UsageError(str(error)) from None
 
 
 class Shard:
@@ -134,7 +101,7 @@ class Shard:
             session.exitstatus = pytest.ExitCode.OK
 
 
-class Stopwatch:
+class DurationRecord:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._earlier = read_durations(path) if path.exists() else {}

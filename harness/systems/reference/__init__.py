@@ -1,8 +1,17 @@
 """The built-in queueing and MultiKueue controllers. They speak Kueue's API, and are not Kueue."""
 
+from functools import partial
+
+from harness.controllers.controllers import ControllerSpec
+from harness.controllers.environment import ClusterEnv
 from harness.controllers.python.client import Client
 from harness.controllers.python.reconciler import Reconciler
+from harness.history.waiting import Waiter
 from harness.jobs.registry import Kinds
+from harness.kube.api import Api
+from harness.kube.kueue import ALL_AT_ONCE
+from harness.kube.objects import Obj
+from harness.systems.labels import REFERENCE
 from harness.systems.reference.clusters import ClusterConnections
 from harness.systems.reference.config import ReferenceConfig
 from harness.systems.reference.dispatcher import Dispatcher
@@ -11,9 +20,31 @@ from harness.systems.reference.lifecycle import WorkloadLifecycle
 from harness.systems.reference.queues import QueueStatus
 from harness.systems.reference.scheduler import Scheduler
 from harness.systems.reference.workers import Workers
+from harness.systems.system import System
+from harness.systems.wiring import wiring
+from harness.topology.topology import SYSTEM_NAME
 
 
-def reference_controllers(client: Client, *, kinds: Kinds, config: ReferenceConfig) -> list[Reconciler]:
+class Reference(System):
+    label = REFERENCE
+
+    def controllers(self, env: ClusterEnv) -> list[ControllerSpec]:
+        topology = self._topology
+        # Where the topology is silent, Kueue's defaults.
+        config = ReferenceConfig(
+            origin=self.origin,
+            dispatcher=topology.dispatcher or ALL_AT_ONCE,
+            worker_lost_timeout=900 if topology.worker_lost_timeout is None else topology.worker_lost_timeout,
+            gc_interval=60 if topology.gc_interval is None else topology.gc_interval,
+            incremental_step=topology.incremental_step or 3,
+        )
+        return [ControllerSpec(SYSTEM_NAME, [env.name], partial(_reconcilers, self.kinds, config), built_in=True)]
+
+    def wire(self, env: ClusterEnv, cluster: Api, waiter: Waiter) -> list[Obj]:
+        return [cluster.create(obj) for obj in wiring(self._topology, env)]
+
+
+def _reconcilers(kinds: Kinds, config: ReferenceConfig, client: Client) -> list[Reconciler]:
     """The factory of one cluster's controllers. As with Kueue, any cluster could be a manager."""
     workers = Workers(client, kinds)
     return [

@@ -20,7 +20,7 @@ def test_passes(fleet):
 def test_reconciler_raises_unnoticed(fleet):
     fleet.manager.create(config_map("a"))
     while not fleet.history.notes(topic="failure"):
-        fleet._rig.history.wait_for_news(fleet._rig.history.news_count, 0.05)
+        fleet.history.wait_for_news(fleet.history.news_count, 0.05)
 
 
 @pytest.mark.fleet(topology="bare")

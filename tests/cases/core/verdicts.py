@@ -8,7 +8,7 @@ import pytest
 
 from harness import FleetError, Violation
 from harness.links.interceptor import Interceptor
-from tests.objects import Copier, config_map
+from tests.objects import Copier, config_map, run_of
 
 pytestmark = pytest.mark.fleet("bare", workers=1)
 attempts = itertools.count()
@@ -109,7 +109,7 @@ def test_red_half_of_a_pinned_plan(plan, fleet):
 
 @pytest.mark.xfail
 def test_red_history_cut_short(fleet):
-    fleet._rig.lab.loop.call(fleet._rig.feeds["worker1"]._task.cancel)
+    run_of(fleet).links.loop.call(run_of(fleet).watchers["worker1"]._task.cancel)
     raise AssertionError
 
 
@@ -118,7 +118,7 @@ def test_red_link_task_dies(fleet):
         async def before_request(self, request):
             raise RuntimeError("planted")
 
-    fleet._rig.links.interceptors.append(Broken())
+    run_of(fleet).links.interceptors.append(Broken())
     with contextlib.suppress(Exception):
         fleet.manager.list("ConfigMap")
     fleet.manager.wait("ConfigMap", "never")

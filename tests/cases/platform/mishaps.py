@@ -8,7 +8,7 @@ import pytest
 
 from harness import jobs
 from harness.plugin.ci.hangs import Hangs
-from tests.objects import Copier, config_map
+from tests.objects import Copier, config_map, run_of
 
 pytestmark = pytest.mark.fleet(workers=1)
 
@@ -77,7 +77,7 @@ def test_teardown_hangs(fleet, request):
 def test_apiserver_dies(fleet):
     job = fleet.submit(jobs.rayjob("train"))
     job.wait_running()
-    fleet._rig.planes["worker1"].programs["kube-apiserver"].kill()
+    run_of(fleet).planes["worker1"].programs["kube-apiserver"].kill()
     job.succeed()
     job.wait_finished()
 

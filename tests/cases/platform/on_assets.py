@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.objects import run_of
 from tests.processes import until
 
 pytestmark = pytest.mark.fleet(topology="bare", workers=1)
@@ -12,7 +13,7 @@ pytestmark = pytest.mark.fleet(topology="bare", workers=1)
 def test_holds_a_fleet(fleet):
     Path("holding").touch()
     assert until(Path("release").exists)
-    assert fleet._rig.lab.binaries.etcd.parent.name == "assets"
+    assert run_of(fleet).host.binaries.etcd.parent.name == "assets"
 
 
 def test_collects_garbage(fleet):

@@ -5,6 +5,7 @@ import re
 import pytest
 
 from harness import jobs, set_condition
+from tests.objects import run_of
 
 KUEUE = "kueue.x-k8s.io"
 ORIGIN = f"{KUEUE}/multikueue-origin"
@@ -39,7 +40,7 @@ class Scene:
         return cluster.start(Puppet, name=name).reconcilers[0].client
 
     def findings(self):
-        return [each.problem.text.splitlines()[0] for each in self.fleet._invariants.broken()]
+        return [each.problem.text.splitlines()[0] for each in run_of(self.fleet).invariants.broken()]
 
 
 class Cases:

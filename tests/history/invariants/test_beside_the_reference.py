@@ -4,7 +4,7 @@ import pytest
 
 from harness import FleetError, Key, Trigger, Violation, jobs, set_condition
 from harness.history.invariants import BUILT_IN
-from tests.objects import config_map, judge
+from tests.objects import config_map, judge, run_of
 
 
 class Once:
@@ -169,7 +169,7 @@ def test_a_faulty_reconciler_trips_the_invariant(fleets, breach):
     with fleets(skip_invariants=[name for name in NAMES if name != breach.__name__]) as fleet:
         breach(fleet)
         # Nothing will ever settle these two, so there is no use in the usual patience.
-        fleet._rig.waiter._timeout = 0.3
+        run_of(fleet).waiter._timeout = 0.3
         with pytest.raises(FleetError) as verdict:
             judge(fleet)
 
@@ -187,7 +187,7 @@ def test_a_copy_that_waits_for_its_killed_operator_is_waived(fleets):
         worker.wait("RayJob", "train", lambda copy: "deletionTimestamp" in copy["metadata"])
         judge(fleet)
 
-    assert fleet._rig.problems.waivers["invariant nothing_orphaned"].startswith("operators@worker1 was left killed")
+    assert run_of(fleet).problems.waivers["invariant nothing_orphaned"].startswith("operators@worker1 was left killed")
 
 
 def no_config_maps(timeline):

@@ -4,7 +4,7 @@ import pytest
 
 from harness import FleetError, Violation, jobs
 from tests.history.invariants.scene import Scene
-from tests.objects import config_map, judge
+from tests.objects import config_map, judge, run_of
 
 
 def test_killing_the_controller_that_would_clean_up_waives_that_alone(fleets):
@@ -20,7 +20,7 @@ def test_killing_the_controller_that_would_clean_up_waives_that_alone(fleets):
             judge(fleet)
 
     assert "nothing_orphaned" not in str(verdict.value)
-    waivers = fleet._rig.problems.waivers
+    waivers = run_of(fleet).problems.waivers
     assert list(waivers) == ["invariant quota_comes_back", "invariant nothing_orphaned"]
     assert waivers["invariant nothing_orphaned"].startswith("dispatcher@manager was left killed: Job default/train")
 
@@ -85,7 +85,7 @@ def test_an_invariant_that_could_check_nothing_is_an_error(fleets):
     with fleets(topology="bare", invariants=[*useless, returns_an_empty_list]) as fleet, pytest.raises(FleetError):
         judge(fleet)
 
-    headlines = [each.text.partition(":")[0] for each in fleet._rig.problems.standing()]
+    headlines = [each.text.partition(":")[0] for each in run_of(fleet).problems.standing()]
     assert headlines == [f"invariant {each.__name__} could not be checked" for each in useless]
 
 

@@ -78,10 +78,10 @@ def test_durations_are_read_as_an_editor_saves_them(tmp_path, encoding):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("", "is not JSON"),
-        ("[" * 10**6, "is not JSON"),
-        ('{"a::b": 1}', "version: this release reads format 1"),
-        ('{"version": 1, "seconds": []}', "seconds: must map"),
+        ("", "is cut short, or is not a file of durations"),
+        ("[" * 10**6, "is cut short, or is not a file of durations"),
+        ('{"a::b": 1}', "is not a file of durations"),
+        ('{"version": 1, "seconds": []}', "seconds: should be a valid dictionary"),
         ('{"version": 1, "seconds": {"a": NaN}}', "seconds: a: nan is not a number of seconds"),
     ],
     ids=["empty", "deep", "unversioned", "list", "nan"],

@@ -13,7 +13,7 @@ from socketserver import BaseServer
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
-from harness.controllers.python.instance import FAILED_REQUESTS
+from harness.kube.api import FAILED_REQUESTS
 from harness.kube.errors import ClientClosedError
 from harness.verdict import Problem, Problems, raised
 

@@ -1,0 +1,79 @@
+"""The one way in which a fleet is opened and closed. The fixture, `open_fleet` and `mkharness up` all come here."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from harness.controllers.controllers import users_controllers
+from harness.controllers.tracer import ClientTracer
+from harness.fleet.cluster import Cluster
+from harness.kube.manifests import read_manifests
+from harness.kube.objects import Obj
+from harness.lifecycle.host import FleetHost
+from harness.lifecycle.initial_objects import start_among
+from harness.lifecycle.observer import Observer
+from harness.lifecycle.run import FleetRun
+from harness.machine.scheduling import batch_scheduling
+from harness.planes.pool import in_parallel
+from harness.systems.spec import FleetSpec
+from harness.systems.wiring import wait_active
+from harness.verdict import Problems
+
+
+@contextmanager
+def run_fleet(
+    host: FleetHost,
+    spec: FleetSpec,
+    *,
+    name: str,
+    seed: int,
+    problems: Problems,
+    evidence: Callable[[], Path],
+    observers: Sequence[Observer] = (),
+) -> Iterator[FleetRun]:
+    """A fleet that is wired and Active. What is found goes to `problems`, even while it closes.
+
+    The caller calls `judge` when the test's body has ended, and `verdict.decide` once nothing more can be found.
+    `evidence` gives the folder for logs and the bundle, and is called only if the planes come up.
+    """
+    __tracebackhide__ = True
+    spec.refuse_unread_settings(name)
+    tracer = next((each for each in observers if isinstance(each, ClientTracer)), ClientTracer())
+    with batch_scheduling(), ExitStack() as observing, ExitStack() as teardown:
+        run = FleetRun(host, spec, name, seed, problems, tracer, evidence, teardown)
+        for observer in observers:
+            observing.enter_context(observer.observe(run))
+            teardown.callback(observer.closing, run)
+        teardown.enter_context(run.strays.listening())
+        try:
+            _start(run)
+            for observer in observers:
+                observer.ready(run)
+            yield run
+        finally:
+            run.controllers.close()
+
+
+def _start(run: FleetRun) -> None:
+    __tracebackhide__ = True
+    topology, systems, clusters = run.spec.topology, run.spec.systems, run.fleet.clusters
+    objects = [(str(path), obj, each) for path, obj in read_manifests(topology.objects) for each in clusters]
+    objects_first = bool(objects and topology.reconcilers)
+
+    def wire(cluster: Cluster) -> list[Obj]:
+        if cluster.namespace != "default":
+            cluster.apply({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": cluster.namespace}})
+        return systems[cluster.name].wire(run.envs[cluster.name], cluster, run.waiter)
+
+    specs = []
+    for name, env in run.envs.items():
+        specs += [*systems[name].controllers(env), *run.execution.controllers(env, systems[name].kinds)]
+    run.controllers.start([*specs, *(() if objects_first else users_controllers(topology, run.envs))], systems)
+    wired = dict(zip(systems, in_parallel(wire, clusters), strict=True))
+    if objects_first:
+        start_among(objects, [("the fleet's wiring", obj, each) for each in clusters for obj in wired[each.name]], run)
+    else:
+        for each in objects:
+            run.fleet._submitter.apply(*each)
+    wait_active(wired, run.waiter)
+    run.history.note("step", "the fleet is ready, and the test begins")

@@ -1,0 +1,58 @@
+"""From settings and a topology to a `FleetSpec`. Every mistake in them is found here, before anything boots."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from harness.downloads.binaries import pins
+from harness.errors import InputError
+from harness.jobs.registry import known_kinds
+from harness.lifecycle.invariants import check_skipped_names
+from harness.settings import Settings
+from harness.systems.choosing import SystemChooser
+from harness.systems.spec import FleetSpec
+from harness.topology.topology import Topology, load_topology
+
+
+class Resolver:
+    """One serves a whole process, so that files are read once. Topologies are looked for in `folders`."""
+
+    def __init__(self, settings: Settings, folders: Sequence[Path]) -> None:
+        _check_planes(settings)
+        self.kinds = known_kinds(settings.kind, "--fleet-kind")
+        self._settings = settings
+        self._folders = folders
+        self._chooser = SystemChooser(settings, self.kinds)
+
+    @cached_property
+    def default(self) -> FleetSpec:
+        return self.resolve(self.topology({}, "--fleet-topology"))
+
+    def resolve(self, topology: Topology) -> FleetSpec:
+        systems = {cluster.name: self._chooser.system_of(topology, cluster) for cluster in topology.clusters}
+        return FleetSpec(self._settings, topology, self.kinds, systems)
+
+    def topology(self, overrides: Mapping[str, Any], source: str, *nearer: Path) -> Topology:
+        """The one that `overrides` names, or else the run's, with the rest of `overrides` laid over it."""
+        fields = dict(overrides)
+        if not isinstance(reference := fields.pop("topology", self._settings.topology), str | Path):
+            raise InputError(source, f"{reference!r} is not a name or a path; give one", field="topology")
+        topology = load_topology(reference, fields, folders=[*nearer, *self._folders], source=source)
+        check_skipped_names(topology, source)
+        return topology
+
+
+def _check_planes(settings: Settings) -> None:
+    if settings.image and settings.backend != "container":
+        raise InputError("--fleet-image", "only containers run from an image; add --fleet-backend=container")
+    if settings.image and settings.kubernetes:
+        raise InputError("--fleet-image", "the image decides the Kubernetes version; leave out --fleet-kubernetes")
+    if settings.backend == "container":
+        from harness.machine.docker_engine import Engine
+
+        with closing(Engine()) as engine:
+            engine.require_this_machine()
+    if settings.kubernetes:
+        pins(settings.kubernetes)
