@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
@@ -29,25 +30,15 @@ _MOST_PER_CLUSTER = 12
 _ROUTINE_KINDS = ("Event", "Lease", "Secret", "ResourceFlavor", "MultiKueueConfig")
 
 
+@dataclass(eq=False, repr=False)
 class Waiter:
-    def __init__(
-        self,
-        history: History,
-        activity: Activity,
-        stalled: Stopwatch,
-        sources: Sources,
-        *,
-        timeout: float,
-        raise_findings: Callable[[], None],
-        last_seen: Callable[[], str],
-    ) -> None:
-        self.history = history
-        self._activity = activity
-        self._stalled = stalled
-        self.sources = sources
-        self._timeout = timeout
-        self.raise_findings = raise_findings
-        self._last_seen = last_seen
+    history: History
+    activity: Activity
+    stalled: Stopwatch
+    sources: Sources
+    timeout: float
+    raise_findings: Callable[[], None]
+    last_seen: Callable[[], str]
 
     def eventually(self, check: Callable[[], _T], what: str | None = None, timeout: float | None = None) -> _T:
         __tracebackhide__ = True
@@ -57,14 +48,14 @@ class Waiter:
     def passing(self, attempt: Callable[[], _T], what: object, timeout: float | None) -> _T:
         """The first result of `attempt` that comes in place of `NotYet`."""
         __tracebackhide__ = True
-        timeout = self._timeout if timeout is None else _seconds(timeout, "timeout", or_zero=True)
+        timeout = self.timeout if timeout is None else _seconds(timeout, "timeout", or_zero=True)
         try:
             return self._retrying(
                 attempt, tenacity.retry_if_exception_type(NotYet), lambda passed: passed >= timeout, timeout
             )
         except NotYet as last:
             headline = f"timed out after {timeout:g} s waiting for {what}"
-            raise WaitTimeoutError(f"{headline}\n{last}\n{self._last_seen()}") from None
+            raise WaitTimeoutError(f"{headline}\n{last}\n{self.last_seen()}") from None
 
     def consistently(self, check: Callable[[], object], what: str | None, seconds: float, *, outlasts: bool) -> None:
         """If it `outlasts` the controllers, it goes on until they have been idle for `seconds` too."""
@@ -80,11 +71,11 @@ class Waiter:
             return
         except NotYet as last:
             headline = f"expected this to hold for {seconds:g} s: {what or checked}"
-            raise AssertionError(f"{headline}\n{last}\n{self._last_seen()}") from None
+            raise AssertionError(f"{headline}\n{last}\n{self.last_seen()}") from None
 
     def until(self, is_so: Callable[[], bool], timeout: float | None = None) -> None:
         """For reaching a verdict, so a finding does not end it."""
-        timeout = self._timeout if timeout is None else _seconds(timeout, "timeout", or_zero=True)
+        timeout = self.timeout if timeout is None else _seconds(timeout, "timeout", or_zero=True)
         try:
             retry = tenacity.retry_if_result(lambda result: not result)
             self._retrying(is_so, retry, lambda passed: passed >= timeout, timeout, heeds_findings=False)
@@ -94,16 +85,14 @@ class Waiter:
     def let_finish(self, quiet: float, longest: float) -> None:
         """Give the controllers time to act on the last changes, so that what they do wrong then is found."""
         with suppress(WaitTimeoutError):
-            self.until(
-                lambda: self._activity.has_been_quiet(quiet) and not self._activity.is_at_work(within=0), longest
-            )
+            self.until(lambda: self.activity.has_been_quiet(quiet) and not self.activity.is_at_work(within=0), longest)
 
     def _has_settled(self, passed: float, quiet: float) -> bool:
         """Past the time for chatter, only a reconcile that has been silent all along is still waited for."""
-        left, is_quiet = _LONGEST_CHATTER - passed, self._activity.has_been_quiet(quiet)
+        left, is_quiet = _LONGEST_CHATTER - passed, self.activity.has_been_quiet(quiet)
         if left > 0:
-            return is_quiet and not self._activity.is_at_work(within=left)
-        return not is_quiet or passed >= self._timeout or not self._activity.is_at_work(within=0)
+            return is_quiet and not self.activity.is_at_work(within=left)
+        return not is_quiet or passed >= self.timeout or not self.activity.is_at_work(within=0)
 
     def _retrying(
         self,
@@ -151,7 +140,7 @@ class Waiter:
             raise error.with_traceback(frames) from error.__cause__
 
     def _clock(self) -> float:
-        return time.monotonic() - self._stalled.seconds
+        return time.monotonic() - self.stalled.seconds
 
 
 def last_seen(history: History, retrying: Sequence[str], evidence: Path) -> str:

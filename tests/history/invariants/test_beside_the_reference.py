@@ -169,7 +169,7 @@ def test_a_faulty_reconciler_trips_the_invariant(fleets, breach):
     with fleets(skip_invariants=[name for name in NAMES if name != breach.__name__]) as fleet:
         breach(fleet)
         # Nothing will ever settle these two, so there is no use in the usual patience.
-        run_of(fleet).waiter._timeout = 0.3
+        run_of(fleet).waiter.timeout = 0.3
         with pytest.raises(FleetError) as verdict:
             judge(fleet)
 
