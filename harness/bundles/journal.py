@@ -6,11 +6,11 @@ from pathlib import Path
 import orjson
 from pydantic import TypeAdapter
 
-from harness.bundles.failure import printable
+from harness.bundles.signature import printable
 from harness.errors import InputError
 from harness.history.changes import Change, Slot
-from harness.history.kept_file import KeptFile
 from harness.history.ordering import Event
+from harness.history.scrubbed_file import ScrubbedFile
 from harness.history.scrubbing import Scrubber
 from harness.kube.objects import Obj
 from harness.links.records import Delivery, Note, Request
@@ -24,7 +24,7 @@ class Journal:
 
     def __init__(self, path: Path, started: float, scrubber: Scrubber) -> None:
         self.lines = 0
-        self.file = KeptFile(path, scrubber)
+        self.file = ScrubbedFile(path, scrubber)
         self._started = started
         self._scrubber = scrubber
         self._known: set[Slot] = set()

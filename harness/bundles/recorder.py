@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from harness.bundles.bundle import HISTORY, LOGS, Bundle, open_bundle
-from harness.bundles.failure import ENDED_ABRUPTLY, failure_of
 from harness.bundles.formats import Failure, write_document
 from harness.bundles.journal import Journal
 from harness.bundles.provenance import manifest_of
+from harness.bundles.signature import ENDED_ABRUPTLY, failure_of
 from harness.bundles.timeline import describe_fault, present
 from harness.errors import HarnessError
-from harness.history.kept_file import KeptFile
 from harness.history.ordering import Event
+from harness.history.scrubbed_file import ScrubbedFile
 from harness.lifecycle.observer import Observer
 from harness.lifecycle.run import FleetRun
 from harness.links.records import Note
@@ -38,7 +38,7 @@ class Recorder(Observer):
         self._origin = origin
         self._saving = threading.RLock()
         self._journal: Journal | None = None
-        self._report: KeptFile | None = None
+        self._report: ScrubbedFile | None = None
 
     @property
     def bundle(self) -> Bundle | None:
@@ -75,7 +75,7 @@ class Recorder(Observer):
             return None
         scrubber = self._run.scrubber
         if report:
-            self._report = self._report or KeptFile(self._run.evidence / LOGS / "pytest.log", scrubber)
+            self._report = self._report or ScrubbedFile(self._run.evidence / LOGS / "pytest.log", scrubber)
             self._report.append(lambda: f"{scrubber.text(report)}\n".encode(errors="replace"))
         if not self._manifest.failure:
             self._manifest.ended, self._manifest.failure = self._now(), failure_of(error, test_file, scrubber.text)

@@ -10,7 +10,7 @@ import orjson
 import yaml
 
 from harness.bundles.bundle import OBJECTS, TIMELINE, Bundle
-from harness.bundles.points import EVENT, Point
+from harness.bundles.traffic_points import EVENT, Point
 from harness.documents import write_whole
 from harness.history.changes import Change, summary
 from harness.history.ordering import Event

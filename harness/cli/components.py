@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
-    from harness.jobs.survey import Demand
+    from harness.jobs.components import Demand
 
 _FIRST_COLUMNS = ("cpu", "memory")
 
@@ -25,8 +25,8 @@ def components(
     Training runtimes, RuntimeClasses and LimitRanges are taken from the same files.
     Exits with 2, and prints no figures, if a job cannot be read or there is none.
     """
+    from harness.jobs.components import survey
     from harness.jobs.registry import known_kinds
-    from harness.jobs.survey import survey
 
     kinds = known_kinds(kind or (), "--fleet-kind")
     found = survey(files, kinds)

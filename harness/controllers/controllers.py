@@ -111,7 +111,7 @@ class Controllers:
 
     def close(self) -> None:
         """The newest stops first, and one that fails to does not keep the others running."""
-        self._closing = self._services.strays.is_stopping = True
+        self._closing = self._services.uncaught.is_stopping = True
         with ExitStack() as stack:
             for program in self._programs:
                 stack.callback(program._close_output)

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.controllers.strays import Strays
-from harness.controllers.tracer import ClientTracer
+from harness.controllers.client_tracer import ClientTracer
+from harness.controllers.uncaught_exceptions import UncaughtExceptions
 from harness.history.scrubbing import Scrubber
 from harness.history.waiting import Waiter
 from harness.history.watcher import EtcdWatcher
@@ -23,7 +23,7 @@ class ControllerServices:
     waiter: Waiter
     problems: Problems
     tracer: ClientTracer
-    strays: Strays
+    uncaught: UncaughtExceptions
     scrubber: Scrubber
     workspace: Workspace
     evidence: Path

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 from harness.bundles.bundle import Bundle
-from harness.bundles.points import EVENT, Point, in_the_body, pattern_for, point_of
+from harness.bundles.traffic_points import EVENT, Point, in_the_body, pattern_for, point_of
 from harness.history.changes import Change
 from harness.history.ordering import Event
 from harness.kube.conditions import is_true

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from harness.controllers.client_tracer import ClientTracer
 from harness.controllers.controller import Controller
 from harness.controllers.controllers import Controllers, ControllerSpec
 from harness.controllers.python.reconciler import Factory
-from harness.controllers.tracer import ClientTracer
 from harness.documents import validated
 from harness.errors import WrongTypeError
 from harness.history.changes import Slot
@@ -24,8 +24,8 @@ from harness.kube.quantities import Quantity, parse_quantity
 from harness.kube.resources import Resource
 from harness.kube.spelling import as_text, check_name, check_namespace, unknown
 from harness.links.links import Links
+from harness.links.patterns import among
 from harness.links.records import TEST_CLIENT
-from harness.links.selectors import among
 from harness.planes.plane import Plane
 from harness.systems.wiring import CLUSTER_QUEUE_NAME
 from harness.topology.schema import ReconcilerSpec

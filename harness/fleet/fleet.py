@@ -9,11 +9,11 @@ from harness.controllers.controller import Controller
 from harness.documents import validated
 from harness.errors import WrongTypeError
 from harness.execution.execution import Execution, Stall
-from harness.fleet.blocks import Block
 from harness.fleet.cluster import Cluster
 from harness.fleet.faults import ActiveFault, Faults, LinkHandle
 from harness.fleet.job import Job
 from harness.fleet.submission import Manifest, Submitter, objects_in
+from harness.fleet.with_blocks import Block
 from harness.history.history import History
 from harness.kube.resources import Catalog
 from harness.kube.spelling import as_text, unknown

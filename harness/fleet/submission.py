@@ -9,7 +9,7 @@ from harness.execution.execution import Execution
 from harness.fleet.cluster import Cluster
 from harness.fleet.job import Job
 from harness.history.waiting import Waiter
-from harness.jobs.exported import as_new
+from harness.jobs.kubectl_exports import as_new
 from harness.kube import kueue
 from harness.kube.errors import ApiError
 from harness.kube.manifests import objects_of, read_manifests

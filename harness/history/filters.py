@@ -9,8 +9,8 @@ from harness.history.changes import Change
 from harness.history.vocabulary import Vocabulary
 from harness.kube.resources import group_of
 from harness.kube.spelling import as_text, unknown
+from harness.links.patterns import among, check_verb, matches, matches_client, matches_kind, matches_verb
 from harness.links.records import Note, Request
-from harness.links.selectors import among, check_verb, matches, matches_client, matches_kind, matches_verb
 
 Filter = Callable[[Any], bool]
 

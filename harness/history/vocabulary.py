@@ -10,8 +10,8 @@ from harness.history.ordering import Event
 from harness.kube.objects import dig, name_of
 from harness.kube.resources import CRD, NAMESPACE, Catalog, Resource
 from harness.kube.spelling import as_text, check_name, check_namespace, no_such_kind, slip_of, unknown
+from harness.links.patterns import among, matches_client
 from harness.links.records import TEST_CLIENT, Request
-from harness.links.selectors import among, matches_client
 
 _IS_PATTERN = re.compile(r"[*?\[]")
 _WILDCARDS = re.compile(r"[*?]|\[[^]]*]")

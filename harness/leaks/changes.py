@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from operator import is_
 from typing import Any, Literal, NamedTuple
 
-from harness.leaks.parts import NUMBERS
+from harness.leaks.referents import NUMBERS
 from harness.leaks.walk import KEY, Place, label, step_to_attribute
 
 ABSENT = object()

@@ -7,14 +7,14 @@ from itertools import islice
 from typing import Any
 from urllib.parse import urlsplit
 
-from harness.controllers.tracer import ClientTracer
+from harness.controllers.client_tracer import ClientTracer
 from harness.kube.api import Api
-from harness.leaks.answers import Answers
+from harness.leaks.api_responses import Answers
 from harness.leaks.changes import arrivals
 from harness.leaks.findings import Finding, Findings, abridged
 from harness.leaks.late_use import LATE_REMEDY, LATE_USE, LateUseCheck
-from harness.leaks.owned import OwnedObjects, client_behind, owner_of
-from harness.leaks.process import ProcessState
+from harness.leaks.owned_objects import OwnedObjects, client_behind, owner_of
+from harness.leaks.process_state import ProcessState
 from harness.leaks.residue import Globals
 from harness.leaks.scope import HARNESS, Scope, home_of, package_of
 from harness.leaks.stack import users_line

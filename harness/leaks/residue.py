@@ -12,10 +12,10 @@ from typing import Any
 
 from harness.leaks import walk
 from harness.leaks.changes import ABSENT, is_unchanged
+from harness.leaks.data_origins import Origins
 from harness.leaks.findings import Finding
 from harness.leaks.literals import Literals
-from harness.leaks.origins import Origins
-from harness.leaks.owned import OwnedObjects
+from harness.leaks.owned_objects import OwnedObjects
 from harness.leaks.scope import Scope, namespace_of
 from harness.leaks.search import Search
 from harness.leaks.stack import users_frame

@@ -6,10 +6,10 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from harness.leaks.changes import ABSENT, Arrival, arrivals, change_in, growth, is_unchanged
+from harness.leaks.data_origins import Origins
 from harness.leaks.findings import Finding
-from harness.leaks.origins import Origins
-from harness.leaks.owned import OwnedObjects
-from harness.leaks.parts import IN_A_CACHE
+from harness.leaks.owned_objects import OwnedObjects
+from harness.leaks.referents import IN_A_CACHE
 from harness.leaks.scope import Scope
 from harness.leaks.walk import Place, label
 

@@ -5,11 +5,11 @@ import sys
 import traceback
 from types import FrameType
 
-from harness.controllers import strays
+from harness.controllers import uncaught_exceptions
 from harness.leaks.scope import HARNESS, Scope, package_of
 
 # These stand between the user's code and what it calls.
-_WRAPPERS = (str(__package__), strays.__name__)
+_WRAPPERS = (str(__package__), uncaught_exceptions.__name__)
 
 
 def users_frame(scope: Scope, *, through_harness: bool = True) -> FrameType | None:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from harness.leaks.findings import Finding, Findings
 from harness.leaks.scope import Scope
 from harness.leaks.stack import is_importing, users_line
-from harness.machine.frames import current_frames
+from harness.machine.thread_stacks import current_frames
 
 # For a thread that has been told to stop, and not joined.
 _GRACE = 1.0

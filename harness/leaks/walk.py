@@ -12,7 +12,7 @@ from types import FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
 from harness.leaks.literals import Literals
-from harness.leaks.parts import FUNCTOOLS_CACHE, NUMBERS, Attributes, Items, Reader, reader_for
+from harness.leaks.referents import FUNCTOOLS_CACHE, NUMBERS, Attributes, Items, Reader, reader_for
 from harness.leaks.scope import Namespace, Scope, home_of, namespace_of
 
 MOST_PER_GLOBAL = 2_000_000

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from harness.controllers.client_tracer import ClientTracer
 from harness.controllers.controllers import users_controllers
-from harness.controllers.tracer import ClientTracer
 from harness.fleet.cluster import Cluster
 from harness.kube.manifests import read_manifests
 from harness.kube.objects import Obj
@@ -44,7 +44,7 @@ def run_fleet(
         for observer in observers:
             observing.enter_context(observer.observe(run))
             teardown.callback(observer.closing, run)
-        teardown.enter_context(run.strays.listening())
+        teardown.enter_context(run.uncaught.listening())
         try:
             _start(run)
             for observer in observers:

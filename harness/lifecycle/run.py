@@ -8,11 +8,11 @@ from pathlib import Path
 from re import Pattern
 from typing import Literal
 
+from harness.controllers.client_tracer import ClientTracer
 from harness.controllers.controllers import Controllers
 from harness.controllers.environment import ClusterEnv
 from harness.controllers.services import ControllerServices
-from harness.controllers.strays import Strays
-from harness.controllers.tracer import ClientTracer
+from harness.controllers.uncaught_exceptions import UncaughtExceptions
 from harness.errors import InfrastructureError
 from harness.execution.execution import Execution
 from harness.execution.standins import StandIns
@@ -56,7 +56,7 @@ class FleetRun:
     ) -> None:
         self.host, self.spec, self.name, self.problems = host, spec, name, problems
         self.scrubber = Scrubber(public=[*spec.systems, spec.topology.namespace])
-        self.strays = Strays(problems)
+        self.uncaught = UncaughtExceptions(problems)
         self._closed = False
         self._open_planes(teardown)
         self.evidence = evidence()
@@ -79,7 +79,7 @@ class FleetRun:
             waiter=self.waiter,
             problems=problems,
             tracer=tracer,
-            strays=self.strays,
+            uncaught=self.uncaught,
             scrubber=self.scrubber,
             workspace=host.workspace,
             evidence=self.evidence,
@@ -168,7 +168,7 @@ class FleetRun:
     def _expecting(self, pattern: Pattern[str], timeout: float | None) -> AbstractContextManager[None]:
         def findings() -> list[tuple[Problem, bool]]:
             self.controllers.settle()
-            return [*self.invariants.broken(), *((each, False) for each in self.strays.unread())]
+            return [*self.invariants.broken(), *((each, False) for each in self.uncaught.unread())]
 
         return expecting(pattern, timeout, findings, self.problems, self.waiter)
 

@@ -11,8 +11,8 @@ from harness.kube.helpers import dig
 from harness.kube.objects import Obj, name_of
 from harness.kube.resources import group_of
 from harness.kube.spelling import spelt
+from harness.links.patterns import check_verb, matches, matches_client, matches_kind, matches_verb
 from harness.links.records import Delivery, Request
-from harness.links.selectors import check_verb, matches, matches_client, matches_kind, matches_verb
 
 Action = Literal[
     "hold",

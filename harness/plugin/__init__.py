@@ -6,8 +6,8 @@ from harness.paths import bundled_root
 from harness.plugin import bundles, fixtures, hooks, leaks, options, order_record, results, trials, verdict
 from harness.plugin.ci import hangs, ordering, orphans, remote, shards
 from harness.plugin.reporting import Reporting
+from harness.plugin.scrubbing import ReportScrubber
 from harness.plugin.skips import Skips
-from harness.plugin.withholding import Withholding
 
 
 def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
@@ -35,7 +35,7 @@ def pytest_configure(config: pytest.Config) -> None:
         for part in (shards, remote, hangs):
             part.register(config)
         # A report passes these in this order, so the bundle gets it scrubbed, and with its final outcome.
-        config.pluginmanager.register(Withholding())
+        config.pluginmanager.register(ReportScrubber())
         config.pluginmanager.register(bundles.Bundles(config))
         for part in (trials, order_record, leaks, results):
             part.register(config)

@@ -7,7 +7,7 @@ import pytest
 from harness.errors import HarnessError
 from harness.plugin.options import resolver_of, settings_of, shapes_the_fleet
 from harness.plugin.verdict import WAIVER_PROPERTY
-from harness.systems.labels import REFERENCE, caveat
+from harness.systems.report_names import REFERENCE, caveat
 
 
 class Reporting:

@@ -17,8 +17,8 @@ from harness.paths import claim_evidence_folder
 from harness.plugin.bundles import BUNDLE_PROPERTY, address_of
 from harness.plugin.fixtures import seed_for
 from harness.plugin.hooks import TRIAL
-from harness.plugin.keep import Keep
 from harness.plugin.options import settings_of
+from harness.plugin.pause_on_failure import PauseOnFailure
 
 if TYPE_CHECKING:
     from harness.links.faults import Fault
@@ -41,7 +41,7 @@ def register(config: pytest.Config) -> None:
     if settings_of(config).chaos:
         config.pluginmanager.register(Chaos())
     if settings_of(config).keep:
-        config.pluginmanager.register(Keep(config))
+        config.pluginmanager.register(PauseOnFailure(config))
 
 
 class Plans:

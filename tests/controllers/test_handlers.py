@@ -81,7 +81,7 @@ def test_an_exception_that_was_asked_for_has_been_dealt_with(fleet):
     with pytest.raises(ZeroDivisionError):
         asyncio.run(doomed())
 
-    assert run_of(fleet).strays.unread() == []
+    assert run_of(fleet).uncaught.unread() == []
 
 
 def test_a_thread_that_its_controllers_stop_cuts_off_is_no_finding(fleet):

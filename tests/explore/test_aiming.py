@@ -1,7 +1,7 @@
 """What a hunt and a replay make of a recorded run."""
 
-from harness.bundles.points import pattern_for
 from harness.bundles.timeline import describe_fault
+from harness.bundles.traffic_points import pattern_for
 from harness.explore.replay.matcher import script_of
 from harness.explore.sampler import ACTIONS, FaultSampler
 from tests.records import bundle_of, request

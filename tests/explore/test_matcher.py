@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from harness.bundles.points import point_of
+from harness.bundles.traffic_points import point_of
 from harness.explore.replay.matcher import Arrival, OrderMatcher, script_of
 from harness.links.records import Delivery
 from tests.records import bundle_of, change, request

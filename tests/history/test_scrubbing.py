@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, strategies
 
 from harness.history.credentials import CredentialListener
-from harness.history.kept_file import KeptFile
+from harness.history.scrubbed_file import ScrubbedFile
 from harness.history.scrubbing import WITHHELD, Scrubber
 from harness.links.records import parse_request
 
@@ -75,7 +75,7 @@ def test_a_secret_that_is_refused_is_heard_of_too():
 
 def test_a_value_that_was_written_before_it_became_a_secret_goes_at_once(tmp_path):
     scrubber = Scrubber()
-    file = KeptFile(tmp_path / "log", scrubber)
+    file = ScrubbedFile(tmp_path / "log", scrubber)
     file.append(lambda: scrubber.text("made tangerine\n").encode())
 
     scrubber.learn(b"tangerine")
@@ -87,7 +87,7 @@ def test_a_value_that_was_written_before_it_became_a_secret_goes_at_once(tmp_pat
 
 def test_a_file_that_could_not_be_written_is_made_whole_when_it_can_be(tmp_path):
     (tmp_path / "logs").touch()
-    file = KeptFile(tmp_path / "logs" / "log", Scrubber())
+    file = ScrubbedFile(tmp_path / "logs" / "log", Scrubber())
     file.append(lambda: b"early\n")
     assert file.trouble
 

@@ -13,7 +13,7 @@ from harness import jobs
 from harness.leaks import walk
 from harness.leaks.findings import Finding, Findings, covers
 from harness.leaks.literals import Literals
-from harness.leaks.owned import OwnedObjects
+from harness.leaks.owned_objects import OwnedObjects
 from harness.leaks.residue import Globals
 from harness.leaks.scope import LoadedModules, Scope
 from harness.verdict import Problems

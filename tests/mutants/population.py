@@ -6,7 +6,7 @@ from tests.mutants.mutations import mutants_of
 
 REFERENCE = "harness/systems/reference"
 WHOLE_FILES = (
-    "dispatch.py",
+    "dispatch_step.py",
     "dispatcher.py",
     "lifecycle.py",
     "nomination.py",

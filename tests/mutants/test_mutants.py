@@ -120,7 +120,7 @@ def start(folder, *arguments):
 
 def test_a_run_counts_the_killed_and_shows_the_survivors(tmp_path):
     lines = ['self.workload["mutant"]["clusterName"] = worker.name', 'self._retry("mutant")']
-    names = {changed_line(each): each.name for each in population(ROOT) if each.name.startswith("dispatch.py")}
+    names = {changed_line(each): each.name for each in population(ROOT) if each.name.startswith("dispatch_step.py")}
 
     run = start(tmp_path, *(f"--only={names[line]}" for line in lines), ONE_TEST)
     output, _ = run.communicate()

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from harness.history.kept_file import KeptFile
+from harness.history.scrubbed_file import ScrubbedFile
 from harness.history.scrubbing import Scrubber
 
 # No pipe holds more, so one read takes all that has been written.
@@ -23,7 +23,7 @@ class Output:
         os.set_blocking(self._source, False)
         self._scrubber = scrubber
         self._on_pause = on_pause
-        self._copy = KeptFile(copy, scrubber)
+        self._copy = ScrubbedFile(copy, scrubber)
         self._content = bytearray()
         self._copied = 0
         self._lock = threading.Lock()

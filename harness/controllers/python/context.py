@@ -44,7 +44,7 @@ class ControllerContext:
     @contextmanager
     def acting(self) -> Iterator[None]:
         """Wraps every call into the instance's own code."""
-        with self._services.tracer.acting(self.name), self._services.strays.acting(self.name, self.stopped.is_set):
+        with self._services.tracer.acting(self.name), self._services.uncaught.acting(self.name, self.stopped.is_set):
             yield
 
     def before_request(self, client: Api, cluster: str, method: str, url: str) -> None:

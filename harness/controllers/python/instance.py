@@ -16,7 +16,7 @@ from harness.kube.api import FAILED_REQUESTS
 from harness.kube.errors import ClientClosedError
 from harness.kube.informer import Informer
 from harness.kube.objects import Key, Obj
-from harness.machine.frames import current_frames
+from harness.machine.thread_stacks import current_frames
 
 STOP_TIMEOUT = 10.0
 

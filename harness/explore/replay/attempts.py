@@ -8,8 +8,8 @@ from itertools import zip_longest
 from pathlib import Path
 
 from harness.bundles.bundle import TIMELINE, Bundle, find_bundle
-from harness.bundles.failure import ENDED_ABRUPTLY
 from harness.bundles.formats import Failure, Manifest, Origin, Plan, read_plan_or_manifest
+from harness.bundles.signature import ENDED_ABRUPTLY
 from harness.bundles.stored_options import lacking
 from harness.bundles.timeline import describe_fault, present
 from harness.errors import HarnessError, InputError
@@ -19,7 +19,7 @@ from harness.explore.runners import Runners
 from harness.explore.trial import Result, Trial
 from harness.links.faults import Fault
 from harness.paths import MANIFEST
-from harness.systems.labels import options_to_reproduce
+from harness.systems.report_names import options_to_reproduce
 
 _DIVERGENCES_SHOWN = 3
 

@@ -5,8 +5,8 @@ import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 
-from harness.bundles.points import EVENT, Point
 from harness.bundles.recorder import DIVERGED
+from harness.bundles.traffic_points import EVENT, Point
 from harness.explore.replay.matcher import CONFLICT, Arrival, OrderMatcher, RecordedMessage, ordered_point
 from harness.history.history import History
 from harness.history.ordering import Event

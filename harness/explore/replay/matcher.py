@@ -7,7 +7,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from harness.bundles.bundle import Bundle
-from harness.bundles.points import EVENT, Point, in_the_body, point_of
+from harness.bundles.traffic_points import EVENT, Point, in_the_body, point_of
 from harness.history.changes import Change
 from harness.links.records import TEST_CLIENT, Delivery, Request
 

@@ -14,7 +14,7 @@ from types import FrameType
 
 import pytest
 
-from harness.machine.frames import current_frames
+from harness.machine.thread_stacks import current_frames
 from harness.plugin.hooks import PROBLEMS, RUN, WhenOpened
 from harness.plugin.options import settings_of
 from harness.verdict import Problems, Rank

@@ -11,7 +11,6 @@ from harness.jobs.registry import Kinds
 from harness.kube.api import Api
 from harness.kube.kueue import ALL_AT_ONCE
 from harness.kube.objects import Obj
-from harness.systems.labels import REFERENCE
 from harness.systems.reference.clusters import ClusterConnections
 from harness.systems.reference.config import ReferenceConfig
 from harness.systems.reference.dispatcher import Dispatcher
@@ -20,6 +19,7 @@ from harness.systems.reference.lifecycle import WorkloadLifecycle
 from harness.systems.reference.queues import QueueStatus
 from harness.systems.reference.scheduler import Scheduler
 from harness.systems.reference.workers import Workers
+from harness.systems.report_names import REFERENCE
 from harness.systems.system import System
 from harness.systems.wiring import wiring
 from harness.topology.topology import SYSTEM_NAME

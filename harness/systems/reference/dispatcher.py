@@ -12,7 +12,7 @@ from harness.kube.kueue import ADMISSION_CHECK, MULTIKUEUE_CLUSTER, MULTIKUEUE_C
 from harness.kube.objects import Key, Obj, controller_of, dig, is_terminating, key_of, namespace_of, uid_of
 from harness.systems.reference.clusters import configured_clusters
 from harness.systems.reference.config import ReferenceConfig
-from harness.systems.reference.dispatch import Dispatch
+from harness.systems.reference.dispatch_step import Dispatch
 from harness.systems.reference.generation import workload_name
 from harness.systems.reference.nomination import Nominator
 from harness.systems.reference.remotes import Remotes

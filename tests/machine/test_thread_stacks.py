@@ -6,7 +6,7 @@ import sys
 # Freeing a thread-local takes the lock that the interpreter holds while it lists the frames.
 SCRIPT = """
 import gc, threading
-from harness.machine.frames import current_frames
+from harness.machine.thread_stacks import current_frames
 
 for allocations in range(1, 20):
     gc.collect()

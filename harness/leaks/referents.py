@@ -19,7 +19,7 @@ from types import CodeType, FrameType, FunctionType, MemberDescriptorType, Modul
 from typing import Any
 from uuid import UUID
 
-from harness.controllers import strays
+from harness.controllers import uncaught_exceptions
 from harness.controllers.python.reconciler import Trigger
 from harness.leaks.scope import HARNESS, home_of, package_of
 
@@ -67,7 +67,7 @@ def reader_for(kind: type) -> Reader | None:
 
 def is_a_hook(kind: type) -> bool:
     """The harness itself hangs these on the user's futures and triggers."""
-    return kind is Trigger or home_of(kind) == strays.__name__
+    return kind is Trigger or home_of(kind) == uncaught_exceptions.__name__
 
 
 def is_machinery(kind: type) -> bool:

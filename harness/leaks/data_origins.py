@@ -9,10 +9,10 @@ from types import FunctionType
 from typing import Any
 
 from harness.leaks.changes import ABSENT, Arrival
+from harness.leaks.fleet_values import Traces
 from harness.leaks.literals import Literals
-from harness.leaks.owned import text_of
-from harness.leaks.parts import FUNCTOOLS_CACHE
-from harness.leaks.traces import Traces
+from harness.leaks.owned_objects import text_of
+from harness.leaks.referents import FUNCTOOLS_CACHE
 from harness.leaks.walk import Place
 
 # A table of more new parts than this is judged by a sample of them.

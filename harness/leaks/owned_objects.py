@@ -20,8 +20,8 @@ from harness.fleet.job import Job
 from harness.history.changes import Change
 from harness.kube.api import Api
 from harness.kube.objects import Obj, dig, name_of
-from harness.leaks.parts import is_machinery
-from harness.leaks.traces import Traces
+from harness.leaks.fleet_values import Traces
+from harness.leaks.referents import is_machinery
 from harness.lifecycle.run import FleetRun
 from harness.links.records import TEST_CLIENT, Request
 

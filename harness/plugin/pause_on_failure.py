@@ -11,7 +11,7 @@ from harness.plugin.bundles import RECORDER
 from harness.plugin.hooks import RUN
 
 
-class Keep:
+class PauseOnFailure:
     def __init__(self, config: pytest.Config) -> None:
         # A worker of xdist has no terminal.
         config.option.dist, config.option.tx, config.option.numprocesses = "no", [], 0

@@ -9,7 +9,7 @@ from pathlib import Path
 from harness.history.scrubbing import Scrubber
 
 
-class KeptFile:
+class ScrubbedFile:
     """It never raises: a full disk must not break whoever has something to record."""
 
     def __init__(self, path: Path, scrubber: Scrubber) -> None:

@@ -31,7 +31,7 @@ class _Owner(NamedTuple):
         return is_clean_exit or is_cut_off or isinstance(error, ClientClosedError)
 
 
-class Strays:
+class UncaughtExceptions:
     """Python has only process-wide hooks for these, so they are in place just while a fleet is."""
 
     def __init__(self, problems: Problems) -> None:

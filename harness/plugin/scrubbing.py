@@ -11,7 +11,7 @@ from harness.plugin.hooks import WhenOpened
 _STRUCTURE = ("style", "path")
 
 
-class Withholding:
+class ReportScrubber:
     def __init__(self) -> None:
         self._scrub: Callable[[str], str] | None = None
 
