@@ -1,4 +1,14 @@
-"""Builders of small, valid job manifests, and what it takes to describe a job kind of your own."""
+"""Builders of small, valid job manifests, and what it takes to describe a job kind of your own.
+
+A builder returns a plain dict for `fleet.submit`. It takes the job's name, counts of pods, and these two:
+
+- `requests` is what each working pod asks for, such as `{"cpu": "500m", "memory": "1Gi", "gpu": 1}`. `gpu` is short for
+  `nvidia.com/gpu`. Without it, a pod asks for one cpu, unless the builder says otherwise.
+- `spec` is merged over the job's `spec`. Dicts merge, and anything else replaces what was there.
+
+A job's components are Kueue's pod sets. A builder's "workers" are pods, and not clusters. The reference controllers
+support every kind. On Kueue, a kind needs its operator's CRD in `--fleet-manifests`, or its tests are skipped.
+"""
 
 from harness.jobs.kind import Component, Example, JobKind, Outcome, Phase, Reader
 from harness.jobs.kinds.batch_job import job

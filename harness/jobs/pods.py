@@ -37,7 +37,11 @@ def resource_requirements(requests: Requests | None) -> Obj:
 
 
 def pod_template(container: str, requests: Requests | None = None, **spec: object) -> Obj:
-    """A template with one container, which asks for one cpu unless told otherwise."""
+    """Return a pod template with one container of that name, which asks for `requests`, by default one cpu.
+
+    `spec` gives more fields of the pod's spec, such as `restartPolicy="Never"`. The image is a name that is never
+    pulled.
+    """
     only = {"name": container, "image": IMAGE, "resources": resource_requirements(requests)}
     return {"spec": {"containers": [only], **spec}}
 

@@ -12,30 +12,43 @@ _REPLICA_INDEX_LABEL = "training.kubeflow.org/replica-index"
 
 
 class ReplicaSpecsKind(JobKind):
+    """A base for kinds that are shaped like Kubeflow's, with `replicas` and a `template` for each replica type.
+
+    A subclass only sets `resource`, `operator`, `specs_field` and `replica_types`.
+    """
+
     specs_field: ClassVar[str]
-    """The mapping's name within `spec`."""
+    """The field of `spec` that holds the replica types, such as `pytorchReplicaSpecs`."""
     replica_types: ClassVar[tuple[str, ...]]
-    """In the order of the pod sets. One of them is `Worker`."""
+    """The types that a job may have, in the order of the pod sets. One of them must be `Worker`."""
     leaders: ClassVar[tuple[str, ...]] = ("Master",)
     """The types of which a built job has one pod each, beside its workers."""
     container: ClassVar[str] = "main"
     """The name that the operator demands of the main container."""
 
     policy_path = "spec.runPolicy"
+    """Kubeflow keeps `suspend` and `managedBy` in the run policy."""
     success_condition = "Succeeded"
+    """Kubeflow's name for the condition of a job that has ended well."""
 
     def build(self, name: str, *, workers: int = 1, requests: Requests | None = None, spec: Obj | None = None) -> Obj:
-        """A job whose `workers` each ask for `requests`, and whose other pods each ask for one cpu."""
+        """Return a job of this kind with `workers` pods that each ask for `requests`, by default one cpu.
+
+        It also has one pod of each leading type, such as `Master`, that asks for one cpu. `spec` is merged over the
+        job's spec.
+        """
         specs = {type: {"replicas": 1, "template": pod_template(self.container)} for type in self.leaders}
         specs["Worker"] = {"replicas": workers, "template": pod_template(self.container, requests)}
         return manifest(self.resource, name, {self.specs_field: specs}, spec)
 
     def example(self, name: str) -> Example:
+        """Return a built job with two worker pods, which have a GPU each."""
         pods = {type.lower(): 1 for type in self.leaders} | {"worker": 2}
         total: Requests = {"cpu": 2.5 + len(self.leaders), "memory": "6Gi", "gpu": 2}
         return Example(self.build(name, workers=2, requests=EXAMPLE_WORKER), pods, total)
 
     def components(self, job: Obj, cluster: Reader) -> list[Component]:
+        """Return one for each replica type in the job, named in lower case. An unknown type raises `ValueError`."""
         topology = {"podIndexLabel": _REPLICA_INDEX_LABEL}
         return [
             Component(type.lower(), dig(spec, "replicas", 1), clone(spec["template"]), topology)
@@ -43,15 +56,19 @@ class ReplicaSpecsKind(JobKind):
         ]
 
     def templates(self, job: Obj) -> Mapping[str, Obj]:
+        """Return the template of each replica type in the job."""
         return {type.lower(): spec["template"] for type, spec in self._specs(job).items()}
 
     def is_active(self, job: Obj) -> bool:
+        """Return whether `status.replicaStatuses` counts an active pod."""
         return any(dig(each, "active") for each in dig(job, "status.replicaStatuses", {}).values())
 
     def is_running(self, job: Obj) -> bool:
+        """Return whether the condition `Running` is True."""
         return is_true(job, "Running")
 
     def simulate(self, job: Obj, phase: Phase, message: str) -> None:
+        """Set the conditions, times and `replicaStatuses` that a Kubeflow operator would show."""
         status = ensure(job, "status")
         counted = {Phase.RUNNING: "active", Phase.SUCCEEDED: "succeeded", Phase.FAILED: "failed"}.get(phase)
         status["replicaStatuses"] = {

@@ -16,7 +16,10 @@ _NAME_LABEL = "batch.kubernetes.io/job-name"
 
 
 def job(name: str, *, pods: int = 1, requests: Requests | None = None, spec: Obj | None = None) -> Obj:
-    """A Job of `pods` parallel pods. `spec` is merged over the result."""
+    """Return a batch/v1 Job of `pods` parallel pods, which each ask for `requests`, by default one cpu.
+
+    Its one component, `main`, has the lesser of parallelism and completions. `spec` is merged over the job's spec.
+    """
     return manifest(JOB, name, job_spec("main", pods, requests), spec)
 
 

@@ -19,9 +19,10 @@ _SLOTS = "taskmanager.numberOfTaskSlots"
 def flinkdeployment(
     name: str, *, task_managers: int = 1, requests: Requests | None = None, spec: Obj | None = None
 ) -> Obj:
-    """An application cluster, with two slots in each task manager. `requests` is per task manager.
+    """Return a FlinkDeployment of an application, with two slots in each task manager.
 
-    Each pod asks for one cpu and 1Gi unless told otherwise. `spec` is merged over the result.
+    Its components are `jobmanager` and `taskmanager`. Each pod asks for one cpu and 1Gi, and `requests` is laid over
+    that for the task managers. `spec` is merged over the job's spec. Kueue cannot dispatch this kind.
     """
     usual: Requests = {"cpu": 1, "memory": "1Gi"}
     own = {

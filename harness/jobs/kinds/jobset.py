@@ -20,7 +20,11 @@ def jobset(
     requests: Requests | None = None,
     spec: Obj | None = None,
 ) -> Obj:
-    """A JobSet. `jobs` maps each replicated job to its replicas, and each replica has `pods` pods."""
+    """Return a JobSet. `jobs` maps each replicated job to its replicas, by default `{"workers": 1}`.
+
+    Each replica has `pods` pods, which each ask for `requests`, by default one cpu. Each replicated job is a component,
+    of replicas times `pods` pods. `spec` is merged over the job's spec.
+    """
     replicated = [
         {"name": group, "replicas": replicas, "template": {"spec": job_spec("main", pods, requests)}}
         for group, replicas in ({"workers": 1} if jobs is None else jobs).items()

@@ -74,8 +74,20 @@ class MPIJob(ReplicaSpecsKind):
 
 
 pytorchjob = PyTorchJob().build
+"""Return a PyTorchJob. Its components are one `master`, and `workers` pods of `worker` that ask for `requests`."""
 tfjob = TFJob().build
+"""Return a TFJob. Its components are one `chief`, one `ps`, and `workers` pods of `worker` that ask for `requests`.
+
+`spec` can add the components `master` and `evaluator`.
+"""
 xgboostjob = XGBoostJob().build
+"""Return an XGBoostJob. Its components are one `master`, and `workers` pods of `worker` that ask for `requests`."""
 paddlejob = PaddleJob().build
+"""Return a PaddleJob. Its components are one `master`, and `workers` pods of `worker` that ask for `requests`."""
 mxjob = MXJob().build
+"""Return an MXJob with one `scheduler`, one `server`, and `workers` pods of `worker` that ask for `requests`.
+
+`spec` can add the three tuner types as components. Kueue cannot dispatch this kind.
+"""
 mpijob = MPIJob().build
+"""Return an MPIJob. Its components are one `launcher`, and `workers` pods of `worker` that ask for `requests`."""

@@ -17,7 +17,11 @@ _MOST_GROUPS = 17
 def raycluster(
     name: str, *, workers: Mapping[str, int] | None = None, requests: Requests | None = None, spec: Obj | None = None
 ) -> Obj:
-    """A RayCluster. `workers` maps each group to its replicas; `requests` is per worker pod."""
+    """Return a RayCluster, which runs until it is deleted. Its components are `head` and each worker group.
+
+    `workers` maps each group to its replicas, by default `{"workers": 1}`. Each of those pods asks for `requests`, by
+    default one cpu, and the head asks for one cpu. `spec` is merged over the cluster's spec.
+    """
     return manifest(RAYCLUSTER, name, cluster_spec(workers, requests), spec)
 
 

@@ -26,9 +26,18 @@ RAYJOB = Resource("ray.io/v1", "RayJob", "rayjobs")
 def rayjob(
     name: str, *, workers: Mapping[str, int] | None = None, requests: Requests | None = None, spec: Obj | None = None
 ) -> Obj:
-    """A RayJob. `workers` maps each group to its replicas; `requests` is per worker pod.
+    """Return a RayJob. `workers` maps each group of Ray pods to its replicas, by default `{"workers": 1}`.
 
-    The head asks for one cpu, and the submitter for 500m and 200Mi. `spec` is merged over the result.
+    ```python
+    manifest = jobs.rayjob("train", workers={"small": 2}, requests={"cpu": 2, "gpu": 1}, spec={"backoffLimit": 1})
+    fleet.submit(manifest).wait_running()
+    ```
+
+    Each of those pods asks for `requests`, by default one cpu. The head asks for one cpu, and the submitter for 500m
+    and 200Mi. `spec` is merged over the job's spec.
+
+    Its components are `head`, which includes any autoscaler and sidecar submitter; each group, times its `numOfHosts`;
+    and `submitter` in `K8sJobMode`, the default mode.
     """
     own = {
         "entrypoint": "python train.py",

@@ -18,9 +18,11 @@ _LEAST_OVERHEAD = Fraction(384 * MEBIBYTE)
 def sparkapplication(
     name: str, *, executors: int = 1, requests: Requests | None = None, spec: Obj | None = None
 ) -> Obj:
-    """A Scala application. `requests` is per executor; Spark adds its overhead to the memory.
+    """Return a SparkApplication in Scala. Its components are `driver` and `executor`. Kueue cannot dispatch it.
 
-    The driver has Spark's defaults, which come to one cpu and 1408Mi. `spec` is merged over the result.
+    A pod has Spark's defaults, which come to one cpu and 1408Mi. `requests` changes that for each executor, and Spark
+    adds its overhead to the memory. Anything but cpu, memory and one kind of GPU raises `ValueError`. `spec` is merged
+    over the job's spec.
     """
     executor: Obj = {"instances": executors}
     for resource, amount in resource_amounts(requests or {}).items():

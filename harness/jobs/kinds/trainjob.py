@@ -32,7 +32,11 @@ def training_runtime(
     initializer: Requests | None = None,
     spec: Obj | None = None,
 ) -> Obj:
-    """A ClusterTrainingRuntime, or a TrainingRuntime. `initializer` adds a dataset initializer's pod."""
+    """Return a ClusterTrainingRuntime for `trainjob`, or a TrainingRuntime if `namespaced`.
+
+    Its replicated job `node` has `nodes` pods, which each ask for `requests`, by default one cpu. `initializer` adds a
+    `dataset-initializer` pod that asks for those amounts. `spec` is merged over the runtime's spec.
+    """
 
     def step(job_name: str, ancestor: str, asks: Requests | None) -> Obj:
         template = {"metadata": {"labels": {STEP_LABEL: ancestor}}, "spec": {"template": pod_template(job_name, asks)}}
@@ -52,10 +56,16 @@ def trainjob(
     requests: Requests | None = None,
     spec: Obj | None = None,
 ) -> Obj:
-    """A TrainJob. `runtime` is a runtime's manifest, or a ClusterTrainingRuntime's name.
+    """Return a TrainJob. `runtime` is a runtime's manifest, or a ClusterTrainingRuntime's name.
 
-    By default it is one that `fleet.submit` provides, with one node that asks for one cpu. `nodes` and
-    `requests` override the runtime's. `spec` is merged over the result.
+    ```python
+    runtime = jobs.training_runtime("torch", requests={"gpu": 1})
+    fleet.submit([runtime, jobs.trainjob("train", runtime=runtime, nodes=2)]).wait_running()
+    ```
+
+    The default runtime has one node that asks for one cpu, and `fleet.submit` provides it. Submit any other along with
+    the job. `nodes` and `requests` override the runtime's, and `spec` is merged over the job's spec. The components are
+    the runtime's replicated jobs, after overrides and patches.
     """
     named = (
         {"name": runtime}

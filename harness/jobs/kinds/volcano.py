@@ -14,7 +14,11 @@ VOLCANO_JOB = Resource("batch.volcano.sh/v1alpha1", "Job", "jobs")
 def volcanojob(
     name: str, *, tasks: Mapping[str, int] | None = None, requests: Requests | None = None, spec: Obj | None = None
 ) -> Obj:
-    """A Volcano Job. `tasks` maps each task to its replicas; `requests` is per pod."""
+    """Return a Volcano Job. `tasks` maps each task to its replicas, by default `{"workers": 1}`.
+
+    Each task is a component, and each pod asks for `requests`, by default one cpu. `spec` is merged over the job's
+    spec. Kueue cannot dispatch this kind.
+    """
     entries = [
         {"name": task, "replicas": replicas, "template": pod_template("main", requests, restartPolicy="Never")}
         for task, replicas in ({"workers": 1} if tasks is None else tasks).items()
