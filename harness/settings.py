@@ -135,7 +135,7 @@ class Settings:
     isolation: str = _reused("rewind", "rewind|fresh", "rewind pooled clusters between tests, or boot new ones")
     backend: str = _reused("process", "process|container", "where control planes run")
     image: str | None = _typed(None, "IMAGE", "for containers, an image with etcd and kube-apiserver on its PATH")
-    kubernetes: str | None = _reused(None, "VERSION", "the control planes' Kubernetes: 1.32, 1.33, or by default 1.34")
+    kubernetes: str | None = _reused(None, "VERSION", "the clusters' Kubernetes: 1.32, 1.33 or 1.34 (default: 1.34)")
     manifests: tuple[Path, ...] = _typed((), "PATH", "a file or folder with CRDs and webhooks as released", _existing)
     kueue_binary: Path | None = _typed(None, "PATH", "test this Kueue manager in place of the reference", _existing)
     kueue_image: str | None = _typed(None, "IMAGE", "as --kueue-binary, taking the manager out of this image")
