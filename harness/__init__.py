@@ -1,6 +1,30 @@
-"""Real MultiKueue clusters for each pytest test. What is named in `__all__` is the whole public API.
+"""Real MultiKueue clusters for each pytest test.
 
-Names load on first use, so that the pytest plugin costs nothing to a run that uses no fleet.
+A test takes the `fleet` fixture, and a script calls `open_fleet`. Either gets a `Fleet`: a manager cluster and its
+workers, with real apiservers. No pod runs, and the job operators are stand-ins. Unless you give a Kueue binary,
+MultiKueue is played by the harness's reference controllers, which are not Kueue.
+
+```python
+from harness import jobs
+
+
+def test_a_rayjob_runs_on_a_worker(fleet):
+    job = fleet.submit(jobs.rayjob("train"))
+    assert job.wait_running() in fleet.workers
+```
+
+Ask for help on a name, as in `help(harness.Fleet)`:
+
+- Fleets and jobs: `Fleet`, `Cluster`, `Job`, `open_fleet`, and the manifest builders in `jobs`.
+- Reading objects: `dig`, `is_true`, `condition`, `set_condition`, `parse_quantity`.
+- Faults: `Fault`, `State`, `ActiveFault`, `Controller`.
+- What happened: `History`, `Change`, `Timeline`, `Violation`.
+- Your own controller: `Reconciler`, `Client`, `Key`, `Watch`, `owner_key`, `Trigger`, `Webhook`, `Admission`, `Denied`.
+- Errors of a request: `RequestError`, `ApiError`, `NotFoundError`, `ConflictError`, `UnreachableError`.
+- Other errors: `WaitTimeoutError`, `HarnessError`, `FleetError`, `InputError`, `InfrastructureError`.
+
+What is named in `__all__` is the whole public API. Names load on first use, so that the pytest plugin costs nothing to
+a run that uses no fleet.
 """
 
 import lazy_loader

@@ -31,7 +31,7 @@ _warn = logging.getLogger("harness").warning
 
 @contextmanager
 def open_fleet(topology: str | Path | None = None, **overrides: Any) -> Iterator[Fleet]:
-    """Boot a fleet for a script or a notebook, and remove it when the `with` block ends.
+    """Boot a `Fleet` for a script or a notebook, and remove it when the `with` block ends.
 
     ```python
     from harness import jobs, open_fleet
@@ -44,7 +44,7 @@ def open_fleet(topology: str | Path | None = None, **overrides: Any) -> Iterator
 
     `topology` is a name or a path. `overrides` are fields of the topology, as `@pytest.mark.fleet` takes them, and
     options under their ini keys, such as `kueue_binary`. `kueue_config` is the field if it is a dict, and else the
-    option.
+    option. A wrong argument raises `InputError` before anything boots.
 
     Leaving the block makes the checks that end a test, and raises `FleetError` or `InfrastructureError` if a test would
     have failed on them. Any failure leaves a bundle, which a note on the exception names. Ctrl-C gives no verdict.

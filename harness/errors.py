@@ -4,11 +4,11 @@ from pathlib import Path
 
 
 class HarnessError(Exception):
-    """The base of every error below. Its message is meant to be shown without a traceback."""
+    """The base of `FleetError`, `InputError` and `InfrastructureError`. Its message needs no traceback."""
 
 
 class InputError(HarnessError):
-    """A file or option that a user wrote is wrong. The message says where, what, and what to do."""
+    """An argument, a file or an option is wrong. The message says where, what, and what to do."""
 
     def __init__(self, source: str | Path, problem: str, *, field: str = "") -> None:
         super().__init__(f"{source}: {field}: {problem}" if field else f"{source}: {problem}")
@@ -31,7 +31,10 @@ class UnavailableError(HarnessError):
 
 
 class FleetError(HarnessError):
-    """The fleet itself has failed the test: a controller raised or exited, or an invariant was broken."""
+    """The harness has a finding, such as a failed controller, a broken invariant or a fault that never fired.
+
+    It ends the running wait. The test fails even if it catches the error, unless `Fleet.expect_problem` names it.
+    """
 
 
 class WaitTimeoutError(AssertionError):

@@ -9,10 +9,25 @@ from harness.controllers.services import ControllerServices
 
 
 class Controller(ABC):
-    """One reconciler, Python or executable, on one cluster. It keeps its links and addresses when it restarts."""
+    """A running controller, Python or executable, as `Cluster.controller` and `Cluster.start` return it.
+
+    ```python
+    kueue = fleet.manager.controller()
+    job = fleet.submit(jobs.job("train"))
+    worker = job.wait_running()
+    kueue.kill()
+    job.succeed()
+    worker.wait("Job", "train", lambda copy: is_true(copy, "Complete"))
+    kueue.start()
+    job.wait_finished()
+    ```
+
+    It keeps its links and addresses when it restarts. Faults and history queries take one as a `client`.
+    """
 
     def __init__(self, services: ControllerServices, name: str, clusters: Sequence[str]) -> None:
         self.name = name
+        """What faults, logs and the history call it, such as `kueue`. As a client it is `name@cluster`."""
         self._services = services
         self._history = services.waiter.history
         self._clusters = clusters
@@ -23,27 +38,28 @@ class Controller(ABC):
 
     @property
     @abstractmethod
-    def running(self) -> bool: ...
+    def running(self) -> bool:
+        """False from `kill`, or from a `crash` fault, until it is started again."""
 
     @property
     def reconcilers(self) -> Sequence[Any]:
-        """What a Python controller's factory returned. Empty for an executable."""
+        """For the harness. What a Python controller's factory returned. Empty for an executable."""
         return ()
 
     @property
     def log(self) -> str:
-        """An executable's output so far, over all its restarts. Empty for a Python controller."""
+        """An executable's output so far, over all its restarts. It is empty for a Python controller."""
         return ""
 
     def kill(self) -> None:
-        """End it at once, as a crash would: it loses its memory, and its webhooks fail."""
+        """End it at once, as a crash would: it loses its memory, and its webhooks fail. A second kill does nothing."""
         with self._lock:
             if self.running:
                 self._note("killed")
                 self._halt()
 
     def start(self) -> None:
-        """Start a new instance after `kill`, and wait until it is ready."""
+        """Run a new instance after `kill`, and wait until it is ready. One that is running is only waited for."""
         with self._lock:
             if not self.running:
                 self._note("restarted")
@@ -51,6 +67,7 @@ class Controller(ABC):
         self._wait_ready()
 
     def restart(self) -> None:
+        """Call `kill` and then `start`, so that a new instance is ready on return."""
         self.kill()
         self.start()
 

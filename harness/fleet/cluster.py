@@ -35,7 +35,23 @@ _OTHER_STANDARD_RESOURCES = ("pods", "hugepages-")
 
 
 class Cluster(Api):
-    """`api_client` is the official client's, and like the short calls it goes through the test's own link."""
+    """One cluster of a fleet, such as `fleet.manager`. Its calls go through the test's own link.
+
+    ```python
+    worker = fleet.workers[0]
+    worker.create({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "notes"}})
+    worker.patch("ConfigMap", "notes", {"data": {"colour": "green"}})
+    assert worker.get("ConfigMap", "notes")["data"] == {"colour": "green"}
+    assert worker.find("ConfigMap", "missing") is None
+    ```
+
+    Objects are plain dicts. A `kind` is written `"RayJob"`, `"rayjobs"`, `"rayjobs.ray.io"` or as a `Resource`, and one
+    that the cluster does not serve raises `InputError`. A `namespace` that is left out is the fleet's, except in
+    `list`. Writes ask for strict validation, so an unknown field is refused.
+
+    A refused request raises `ApiError`, and one with no answer raises `UnreachableError`. A cluster cannot be used
+    after its test has ended.
+    """
 
     def __init__(
         self, name: str, plane: Plane, links: Links, waiter: Waiter, controllers: Controllers, tracer: ClientTracer
@@ -48,6 +64,7 @@ class Cluster(Api):
             owner=waiter.history,
         )
         self.name = self._as_cluster = name
+        """What the topology calls it, such as `manager` or `worker1`."""
         self._binaries = plane.binaries
         self._links = links
         self._waiter = waiter
@@ -56,12 +73,17 @@ class Cluster(Api):
 
     @property
     def kubeconfig(self) -> Path:
-        """A file that kubectl can use until the test ends."""
+        """The path of a file with which kubectl can reach this cluster until the test ends."""
         self._admit("GET", "kubeconfig")
         return self._links.kubeconfig(TEST_CLIENT, self.name)
 
     def set_quota(self, **amounts: Quantity) -> None:
-        """Set the ClusterQueue's quota, and wait for its controller to have seen it. `gpu` is `nvidia.com/gpu`."""
+        """Set the ClusterQueue's quota, as in `set_quota(cpu=4, memory="8Gi")`, and wait for its controller to see it.
+
+        `gpu` is short for `nvidia.com/gpu`. Resources that you leave out keep their quota. There is no wait while the
+        `kueue` controller is killed. Raises `InputError` for an unknown resource or for none, and `ValueError` for an
+        amount that is negative or no quantity.
+        """
         __tracebackhide__ = True
         if not amounts:
             raise WrongTypeError("set_quota", "it was given no amount; give one, such as cpu=4")
@@ -88,7 +110,10 @@ class Cluster(Api):
             self._waiter.eventually(observed, f"{self.name}'s controller to see its new quota")
 
     def reserved(self) -> dict[str, str]:
-        """What the ClusterQueue's status shows as reserved, over all flavors. Empty when nothing is."""
+        """Return what the ClusterQueue's status shows as taken from its quota, such as `{"cpu": "4"}`.
+
+        It adds up all flavors, and leaves out resources of which nothing is taken. GPUs are under `nvidia.com/gpu`.
+        """
         totals = total(
             parse_amounts({each["name"]: each["total"] for each in flavor["resources"]})
             for flavor in dig(self.get(CLUSTER_QUEUE, CLUSTER_QUEUE_NAME), "status.flavorsReservation", [])
@@ -104,7 +129,16 @@ class Cluster(Api):
         *,
         timeout: float | None = None,
     ) -> Obj:
-        """The object, once it exists and `until(object)` is true."""
+        """Wait until the object exists and `until(object)` passes, and return the object.
+
+        ```python
+        worker = fleet.submit(jobs.rayjob("train")).wait_dispatched()
+        worker.wait("RayJob", "train", lambda copy: dig(copy, "status.jobStatus") == "RUNNING")
+        ```
+
+        By default it is enough that the object exists. `until` is a check, and `timeout` a limit, as in
+        `Fleet.eventually`. Raises `WaitTimeoutError` when the time is up.
+        """
         __tracebackhide__ = True
 
         check = Check(until, self._waiter.sources)
@@ -122,19 +156,27 @@ class Cluster(Api):
         return self._waiter.passing(found, f"{self.resource(kind).kind} {name} on {self.name} to {state}", timeout)
 
     def wait_gone(self, kind: Kind, name: str, namespace: str | None = None, *, timeout: float | None = None) -> None:
+        """Wait until the object does not exist. Raises `WaitTimeoutError` after `timeout`, or `--fleet-timeout`."""
         __tracebackhide__ = True
         what = f"{self.resource(kind).kind} {name} to be gone from {self.name}"
         self._waiter.eventually(lambda: self.find(kind, name, namespace) is None, what, timeout)
 
     def resource(self, kind: Kind, api_version: str | None = None) -> Resource:
-        """What a kind's name stands for here. A `Resource` that is not served is an error, as a name is."""
+        """Return the `Resource` that a kind stands for here. Raises `InputError` if the cluster does not serve it.
+
+        `api_version` chooses among several versions. The result's `path` gives what `call` needs.
+        """
         name, own = as_text(kind, "kind"), self._history.vocabulary.job_kinds
         if name in own and not self._catalog.find(name):
             name = as_text(own[name], "kind")
         return super().resource(name, kind.api_version if isinstance(kind, Resource) else api_version)
 
     def controller(self, name: str = SYSTEM_NAME) -> Controller:
-        """By default the system under test, which is named `kueue` even when it is the reference."""
+        """Return the `Controller` of that name on this cluster. Raises `InputError` if there is none.
+
+        The default is the system under test, which is named `kueue` even when it is the reference. The stand-in
+        operators are named `operators`.
+        """
         name = as_text(name, "client").removesuffix(f"@{self.name}")
         if (name, self.name) not in self._controllers.members:
             here = [each for each, cluster in self._controllers.members if cluster == self.name]
@@ -142,7 +184,11 @@ class Cluster(Api):
         return self._controllers.members[name, self.name]
 
     def start(self, factory: Factory, *, name: str | None = None) -> Controller:
-        """Run one more Python reconciler here, until the test ends."""
+        """Run one more Python `Reconciler` here until the test ends, and return its `Controller` once it is ready.
+
+        `factory`, usually the class, is called with a `Client`. `name` is by default the factory's, in lower case.
+        Raises `ValueError` if a controller here has that name already.
+        """
         fields = {"factory": factory, **({"name": name} if name else {})}
         spec = validated(ReconcilerSpec, fields, f"{self.name}.start()")
         self._controllers.start([ControllerSpec(spec.name, [self.name], spec.factory or factory)], [self.name])

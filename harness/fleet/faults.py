@@ -18,17 +18,29 @@ _REMEDY = "Check its selectors against fleet.history.requests(), or call wait_hi
 
 
 class ActiveFault:
-    """In force from its creation until `end()`, the end of its `with` block, or the end of the test."""
+    """A fault that is in force until `end()`, the end of its `with` block, or the end of the test.
+
+    ```python
+    with fleet.inject("hold", client="kueue@manager", verb="create", resource="RayJob") as hold:
+        job = fleet.submit(jobs.rayjob("train"))
+        hold.wait_hit()
+        assert not any(job.on(worker) for worker in fleet.workers)
+    job.wait_running()
+    ```
+
+    `Fleet.inject` returns one. If it has had no effect on a client by its end, the test fails.
+    """
 
     def __init__(self, injection: Injection, remedy: str | None, faults: "Faults") -> None:
         self.fault = injection.fault
+        """The `Fault` that it carries out."""
         self._injection = injection
         self._remedy = remedy
         self._injector, self._waiter, self._problems = faults.injector, faults.waiter, faults.problems
 
     @property
     def hits(self) -> list[str]:
-        """What it has affected so far."""
+        """A list with a line of text for each request, watch event or link that it has affected so far."""
         return list(self._injection.hits)
 
     @property
@@ -37,17 +49,18 @@ class ActiveFault:
         return sum(not each.done() for each in list(self._injection.held))
 
     def wait_hit(self, count: int = 1, *, timeout: float | None = None) -> None:
+        """Wait until it has had `count` hits. Raises `WaitTimeoutError` after `timeout`, or `--fleet-timeout`."""
         __tracebackhide__ = True
         if type(count) is not int or count < 1:
             raise WrongTypeError("wait_hit", f"{count!r} is no number of hits to wait for; give 1 or more")
         self._waiter.eventually(lambda: len(self.hits) >= count, f"hit {count} of the fault `{self.fault}`", timeout)
 
     def release(self, count: int | None = None) -> None:
-        """Let the oldest `count` held things go, or all of them. The fault stays in force for later ones."""
+        """Let the oldest `count` held requests or events go on, by default all. The fault still holds later ones."""
         self._injector.loop.call(lambda: self._injection.release(count))
 
     def end(self) -> None:
-        """Undo the fault, and release what it holds. A fault that never fired fails the test."""
+        """Undo the fault, and release what it holds. Raises `FleetError` if it never fired, or on any other finding."""
         __tracebackhide__ = True
         self._conclude()
         self._waiter.raise_findings()
@@ -104,17 +117,17 @@ class Faults:
 
 
 class LinkHandle:
-    """The links from some clients to one cluster."""
+    """The links from some clients to one cluster, as `Fleet.link` returns them."""
 
     def __init__(self, inject: Callable[..., ActiveFault], client: str, cluster: str) -> None:
         self._inject = partial(inject, client=client, cluster=cluster)
 
     def cut(self) -> ActiveFault:
-        """Reset every connection and refuse new ones, until the `with` block ends."""
+        """Reset every connection and refuse new ones, until the `ActiveFault` that this returns ends."""
         return self._inject("cut")
 
     def inject(self, action: str, **settings: Any) -> ActiveFault:
-        """`fleet.inject`, with client and cluster filled in."""
+        """Call `Fleet.inject` with `client` and `cluster` filled in, and return its `ActiveFault`."""
         return self._inject(action, **settings)
 
 

@@ -26,6 +26,31 @@ _LOOK_WITH_USERS_CONTROLLERS = 1.5
 
 
 class Fleet:
+    """One test's manager cluster and worker clusters, from the `fleet` fixture or from `open_fleet`.
+
+    ```python
+    from harness import jobs
+
+
+    def test_a_job_runs_on_the_worker_with_room(fleet):
+        full, free = fleet.workers
+        full.set_quota(cpu=0)
+
+        job = fleet.submit(jobs.rayjob("train"))
+
+        assert job.wait_running() is free
+        job.succeed()
+        assert job.wait_finished()["status"]["jobStatus"] == "SUCCEEDED"
+    ```
+
+    `manager` is a `Cluster`, `workers` and `clusters` are lists of them, and `history` records what happens on them.
+    `seed` is for the test's random choices. Kubernetes objects are plain dicts, and there is nothing to clean up.
+
+    The apiservers are real, but no pod runs: stand-in operators write each job's status. Unless the run has a Kueue
+    binary, the harness's reference controllers play MultiKueue, and they are not Kueue. `system` and `kueue_version`
+    tell which is under test.
+    """
+
     def __init__(
         self,
         spec: FleetSpec,
@@ -36,14 +61,17 @@ class Fleet:
         expecting: Callable[[re.Pattern[str], float | None], AbstractContextManager[None]],
     ) -> None:
         self.clusters = clusters
+        """A list of every `Cluster`: the manager, and then the workers."""
         self.manager, *self.workers = clusters
+        """The `Cluster` that jobs are submitted to, and the list of those that run them, in the topology's order."""
         self.history: History = faults.waiter.history
+        """The `History` of this test: every change, request and watch event so far."""
         self.seed = seed
-        """This test's own, derived from the run's seed and the test's id."""
+        """A number to seed the test's random choices with. It derives from `--fleet-seed` and the test's id."""
         self.system = spec.label
-        """What is under test, as reports name it."""
+        """What is under test, as reports name it, such as `reference controllers (not Kueue)` or `Kueue v0.19.2`."""
         self.kueue_version: str | None = spec.manager.version or None
-        """The manager's, such as `v0.19.2`. None on the reference."""
+        """The version of the manager's Kueue, such as `v0.19.2`. It is None with no Kueue, as on the reference."""
         self._spec = spec
         self._waiter = faults.waiter
         self._execution = execution
@@ -53,27 +81,47 @@ class Fleet:
         self._submitter = Submitter(spec, clusters, self._waiter, execution)
 
     def cluster(self, name: str | Cluster) -> Cluster:
+        """Return the `Cluster` with this name, such as `worker1`. Raises `InputError` if there is none."""
         name = self.history.vocabulary.cluster(name)
         return next(each for each in self.clusters if each.name == name)
 
     def submit(self, manifest: Manifest, *, queue: str | None = None) -> Job:
-        """Create a job on the manager, from a dict, a list of dicts or a YAML file.
+        """Create a job on the manager, and return its `Job` without waiting for it to run.
 
-        Whatever else the manifest holds, such as a runtime, is applied to every cluster first. The job goes to
-        `queue`, else the queue that it names, else the fleet's; `queue=""` adds no queue label.
+        ```python
+        job = fleet.submit(jobs.rayjob("train", workers={"small": 2}, requests={"cpu": 2}))
+        worker = job.wait_running()
+        ```
+
+        `manifest` is a builder's result, a dict, a list of dicts or the path of a YAML file. Whatever it holds beside
+        the job, such as a runtime, is applied to every cluster first. The job goes to the LocalQueue `queue`, else to
+        the one that it names, else to the fleet's. `queue=""` adds no queue label.
+
+        Raises `InputError` unless the manifest holds exactly one job, and `ApiError` if a cluster refuses an object.
+        The test is skipped if the run lacks the job's kind.
         """
         __tracebackhide__ = True
         return self._submitter.submit(manifest, queue)
 
     def apply(self, manifest: Manifest) -> None:
-        """Apply objects to every cluster."""
+        """Create or update objects on every cluster, from a dict, a list of dicts or the path of a YAML file."""
         self._submitter.apply_everywhere(*objects_in(manifest))
 
     def eventually(self, check: Callable[[], _T], *, what: str | None = None, timeout: float | None = None) -> _T:
-        """Call `check` after each change until it passes, and return its result.
+        """Call `check` now and after each change on any cluster until it passes, and return its result.
 
-        It passes by returning something true or, if it is a `def` that returns no value, by not raising. Only
-        `AssertionError` and `NotFoundError` mean "not yet": any other exception is a bug, and is raised at once.
+        ```python
+        job = fleet.submit(jobs.job("train"))
+        fleet.eventually(lambda: is_true(job.workload, "Admitted"), what="the job to be admitted")
+        ```
+
+        A check passes by returning something true or, if it is a `def` that returns no value, by not raising. Only
+        `AssertionError` and `NotFoundError` mean "not yet": any other exception is a bug, and is raised at once. A
+        check that could never fail, such as one that returns a generator, is refused with `InputError`.
+
+        After `timeout` seconds it raises `WaitTimeoutError`, whose message has `what` and the last state of each
+        cluster. The default is `--fleet-timeout`, which is 30 s unless you set it. Time during which a hunt or a replay
+        holds traffic does not count.
         """
         __tracebackhide__ = True
         return self._waiter.eventually(check, what, timeout)
@@ -81,29 +129,75 @@ class Fleet:
     def consistently(
         self, check: Callable[[], object], *, what: str | None = None, seconds: float | None = None
     ) -> None:
-        """`check` must pass now, and after each change for `seconds`.
+        """Require `check` to pass now, and after each change for `seconds`. Raises `AssertionError` if it does not.
 
-        By default that is until the controllers have finished with what has happened, and been idle for a while.
+        ```python
+        for worker in fleet.workers:
+            worker.set_quota(cpu=0)
+        job = fleet.submit(jobs.job("train"))
+        fleet.consistently(lambda: not is_true(job.workload, "Admitted"), what="the job waits")
+        ```
+
+        `check` is written as for `eventually`, and `what` describes it in the error. Without `seconds`, it looks until
+        the controllers have been idle for 0.3 s, or for 1.5 s with Kueue or a controller of your own. It also waits for
+        a Python reconcile that is running, or is due within 5 s. It stops following traffic that has not died down
+        after 5 s, and it does not wait for what a fault is holding.
         """
         __tracebackhide__ = True
         usual = max(self._spec.quiet.look, _LOOK_WITH_USERS_CONTROLLERS if self.manager._controllers.users_own else 0)
         self._waiter.consistently(check, what, usual if seconds is None else seconds, outlasts=seconds is None)
 
     def stall(self, step: Stall) -> AbstractContextManager[None]:
-        """Within the `with` block, stand-in operators leave every job at this step."""
+        """Return a `with` block in which the stand-in operators take no job past `step`.
+
+        ```python
+        with fleet.stall("startup"):
+            job = fleet.submit(jobs.rayjob("train"))
+            worker = job.wait_dispatched()
+            fleet.consistently(lambda: not job.is_running_on(worker))
+        job.wait_running()
+        ```
+
+        At `"startup"` a job's pods do not become ready. At `"submission"` a RayJob's cluster is up, but its application
+        stays pending; other kinds have no such step. At `"teardown"` a job that has been suspended keeps its pods.
+        Raises `InputError` in a fleet with `operators: false`. The test fails if it never enters the block.
+        """
         if as_text(step, "step") not in get_args(Stall):
             raise unknown("step", step, get_args(Stall))
         return self._block(f"fleet.stall({step!r})", self._execution.stall(step))
 
     def link(self, cluster: Cluster | str, *, client: Controller | str | None = None) -> LinkHandle:
-        """The links into a cluster from `client`: by default, from every controller on the manager."""
+        """Return a `LinkHandle`, with which to cut or disturb the links from `client` into a cluster.
+
+        ```python
+        job = fleet.submit(jobs.rayjob("train"))
+        worker = job.wait_running()
+        with fleet.link(worker).cut():
+            job.succeed()
+            fleet.consistently(lambda: job.is_running_on(fleet.manager))
+        job.wait_finished()
+        ```
+
+        `client` is a `Controller` or a name such as `kueue@worker1`. By default it is every controller on the manager.
+        The test has a link of its own, so it can still read the cluster.
+        """
         words = self.history.vocabulary
         return LinkHandle(
             self.inject, words.client(f"*@{self.manager.name}" if client is None else client), words.clusters(cluster)
         )
 
     def inject(self, action: str | Fault, **settings: Any) -> ActiveFault:
-        """Put a fault in force. `settings` are the fields of `Fault`, and `cluster` may be a `Cluster`."""
+        """Put a fault in force until its `with` block or else the test ends, and return its `ActiveFault`.
+
+        ```python
+        fleet.inject("drop-response", client="kueue@manager", verb="create", resource="RayJob", times=1)
+        fleet.submit(jobs.rayjob("train")).wait_running()
+        ```
+
+        `action` is one of those that `Fault` lists, such as `hold`, `answer` or `crash`, or else a whole `Fault`.
+        `settings` are the other fields of `Fault`, and one that is wrong raises `InputError`. A fault that never fires
+        fails the test.
+        """
         __tracebackhide__ = True
         fields = action.model_dump(exclude_unset=True) if isinstance(action, Fault) else {"action": action}
         return self._faults.inject(validated(Fault, fields | settings, "the fault"))
@@ -111,17 +205,29 @@ class Fleet:
     def expect_problem(
         self, match: str | re.Pattern[str], *, timeout: float | None = None
     ) -> AbstractContextManager[None]:
-        """A `with` block in which a finding must come whose text `match`, a regular expression, is found in.
+        """Return a `with` block that expects a finding: a problem for which the harness itself would fail the test.
 
-        That finding then does not fail the test. A wait that it interrupts ends the block. At the block's end it is
-        waited for, and the test fails if none comes.
+        ```python
+        with fleet.expect_problem(match="never fired"), fleet.inject("answer", client="test", resource="Secret"):
+            fleet.manager.list("ConfigMap")
+        ```
+
+        `match` is a regular expression, and excuses every finding so far whose text it is found in. If such a finding
+        interrupts a wait, the block ends early. Otherwise the block waits for one at its end, for `timeout` seconds or
+        else `--fleet-timeout`. The test fails if none comes, or if it never enters the block.
+
+        A dead control plane cannot be expected. A `match` that fits the empty text raises `InputError`.
         """
         if not isinstance(match, str | re.Pattern) or (pattern := re.compile(match)).search(""):
             raise WrongTypeError("match", f"{match!r} would excuse any finding; give some of the expected one's text")
         return self._block(f"fleet.expect_problem({pattern.pattern!r})", self._expecting(pattern, timeout))
 
     def require(self, *features: str) -> None:
-        """Skip the test, with the reason, unless the run has `controller-manager`, or the named job kinds."""
+        """Skip the test, with the reason, unless the run has all of `features`.
+
+        Each is a job kind such as `"RayJob"`, or `"controller-manager"`, which runs the garbage collector and the TTL
+        controller. Any other name raises `InputError`.
+        """
         catalog = Catalog(kind.resource for kind in self._spec.kinds)
         for feature in [as_text(each, "kind") for each in features]:
             found = catalog.find(feature)

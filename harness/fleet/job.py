@@ -13,12 +13,30 @@ from harness.kube.objects import Obj, clone, dig, is_terminating, labels_of, nam
 
 
 class Job:
+    """A job on the manager and its copies on the workers, as `Fleet.submit` returns it.
+
+    ```python
+    job = fleet.submit(jobs.rayjob("train"))
+    worker = job.wait_running()
+    assert job.on(worker)["status"]["jobStatus"] == "RUNNING"
+    job.fail("out of memory")
+    assert job.wait_finished()["status"]["jobStatus"] == "FAILED"
+    ```
+
+    No pod runs, so a job keeps running until the test has a stand-in operator end it with `succeed`, `fail` or `stop`.
+    `kind`, `name` and `namespace` say which job this is. A cluster is given as a `Cluster` or by name. A wait raises
+    `WaitTimeoutError` after `timeout` seconds. The default is `--fleet-timeout`, which is 30 s unless you set it.
+    """
+
     def __init__(
         self, kind: JobKind, created: Obj, clusters: Sequence[Cluster], waiter: Waiter, execution: Execution
     ) -> None:
         self.kind = kind.name
+        """The name of its kind, such as `RayJob`, which any call takes as a kind. Volcano's is `VolcanoJob`."""
         self.name = name_of(created)
+        """Its `metadata.name`, even if the apiserver generated that."""
         self.namespace = namespace_of(created)
+        """The namespace that its manifest gave, or else the fleet's."""
         self._uid = uid_of(created)
         self._kind = kind
         self._manager, *self._workers = clusters
@@ -30,28 +48,38 @@ class Job:
     # Reading
 
     def on(self, cluster: Cluster | str) -> Obj | None:
-        """The job as that cluster has it now, or None."""
+        """Return the job as that cluster has it now, or None if it is not there."""
         return self._cluster(cluster).find(self._kind.resource, self.name, self.namespace)
 
     @property
     def workload(self) -> Obj:
-        """The manager's Workload as it is now. It is waited for if it has not been created yet."""
+        """The manager's Workload as it is now. Reading this waits for the Workload to be created.
+
+        Raises `NotFoundError` if it has been deleted since.
+        """
         __tracebackhide__ = True
         return self._manager.get(kueue.WORKLOAD, self._wait_for_workload(), self.namespace)
 
     def workload_on(self, cluster: Cluster | str) -> Obj | None:
+        """Return the job's Workload as that cluster has it now, or None. It first waits for the manager to make one."""
         __tracebackhide__ = True
         return self._cluster(cluster).find(kueue.WORKLOAD, self._wait_for_workload(), self.namespace)
 
     def is_running_on(self, cluster: Cluster | str) -> bool:
-        """Whether the job's status there shows it at work. On the manager that status is a mirror."""
+        """Return whether the job's status on that cluster shows it at work. On the manager, that is a mirror."""
         job = self.on(cluster)
         return job is not None and self._kind.is_running(job)
 
     # Waiting
 
     def wait_running(self, *, timeout: float | None = None) -> Cluster:
-        """The worker on which the job runs, once the manager shows that it does."""
+        """Wait until the job runs on a worker and the manager shows that it does, and return that worker.
+
+        ```python
+        job = fleet.submit(jobs.job("train"))
+        assert job.wait_running(timeout=60) in fleet.workers
+        ```
+        """
         __tracebackhide__ = True
 
         def running() -> list[Cluster]:
@@ -62,7 +90,13 @@ class Job:
         return self._waiter.eventually(running, f"{self} to run on a worker, and the manager to show it", timeout)[0]
 
     def wait_dispatched(self, *, timeout: float | None = None) -> Cluster:
-        """The worker that has been chosen, once the job's copy is there, whether or not it has started."""
+        """Wait until the chosen worker has the job's copy, and return that worker. The copy may not have started.
+
+        ```python
+        job = fleet.submit(jobs.job("train"))
+        assert job.on(job.wait_dispatched())
+        ```
+        """
         __tracebackhide__ = True
 
         def dispatched() -> list[Cluster]:
@@ -71,7 +105,14 @@ class Job:
         return self._waiter.eventually(dispatched, f"{self} to be sent to a worker", timeout)[0]
 
     def wait_finished(self, *, timeout: float | None = None) -> Obj:
-        """The manager's job, once it and its Workload show that it has succeeded or failed."""
+        """Wait until the manager's job and its Workload show success or failure, and return the manager's job.
+
+        ```python
+        job = fleet.submit(jobs.job("train"))
+        job.succeed()
+        assert is_true(job.wait_finished(), "Complete")
+        ```
+        """
         __tracebackhide__ = True
 
         def finished() -> Obj:
@@ -81,7 +122,15 @@ class Job:
         return clone(self._waiter.eventually(finished, f"the manager to show that {self} has finished", timeout))
 
     def wait_withdrawn(self, *, timeout: float | None = None) -> None:
-        """Until no worker has a copy of the job or of its Workload."""
+        """Wait until no worker has a copy of the job or of its Workload.
+
+        ```python
+        job = fleet.submit(jobs.job("train"))
+        job.wait_running()
+        job.patch_workload({"spec": {"active": False}})
+        job.wait_withdrawn()
+        ```
+        """
         __tracebackhide__ = True
         name = self._wait_for_workload()
 
@@ -94,34 +143,43 @@ class Job:
     # Directing
 
     def succeed(self, message: str = "done", *, on: Cluster | str | None = None) -> None:
-        """Have the stand-in operator end the job well. It is first waited for to run on its worker."""
+        """Wait until the job runs, and then tell the stand-in operator to end it with success.
+
+        It returns before the status changes, so follow it with `wait_finished`. `message` goes into the status, if the
+        kind has a place for it. `on` names the worker whose copy to end: by default, the one that the manager chose. A
+        RayCluster never ends. Raises `InputError` in a fleet with `operators: false`.
+        """
         __tracebackhide__ = True
         self._end(Result.SUCCEEDED, message, on)
 
     def fail(self, message: str = "failed", *, on: Cluster | str | None = None, submission: bool = False) -> None:
-        """`submission` fails a RayJob's submitter in place of its application."""
+        """As `succeed`, but with failure. `submission=True` fails a RayJob's submitter in place of its application."""
         __tracebackhide__ = True
         self._end(Result.SUBMISSION_FAILED if submission else Result.FAILED, message, on)
 
     def stop(self, message: str = "stopped", *, on: Cluster | str | None = None) -> None:
-        """As `ray job stop` does. Other kinds fail."""
+        """As `succeed`, but a RayJob ends as it does after `ray job stop`. A job of any other kind fails."""
         __tracebackhide__ = True
         self._end(Result.STOPPED, message, on)
 
     def patch(self, patch: Obj, *, on: Cluster | str | None = None) -> Obj:
-        """Merge-patch the job, by default on the manager."""
+        """Apply a merge patch to the job on the cluster `on`, by default the manager, and return the result."""
         return self._cluster(self._manager if on is None else on).patch(
             self._kind.resource, self.name, patch, self.namespace
         )
 
     def patch_workload(self, patch: Obj, *, on: Cluster | str | None = None) -> Obj:
+        """Apply a merge patch to the job's Workload on `on`, by default the manager, and return the result."""
         __tracebackhide__ = True
         return self._cluster(self._manager if on is None else on).patch(
             kueue.WORKLOAD, self._wait_for_workload(), patch, self.namespace
         )
 
     def delete(self) -> None:
-        """Delete the job on the manager. Only the garbage collector removes its Workload."""
+        """Remove the job from the manager, without waiting for its Workload or its copies to go.
+
+        Only the garbage collector removes the Workload, so the test is skipped if the run has no controller manager.
+        """
         __tracebackhide__ = True
         self._manager._binaries.require_controller_manager()
         self._latest_workload()

@@ -35,31 +35,43 @@ def slot_of(cluster: str, obj: Obj) -> Slot:
 
 @dataclass(slots=True, kw_only=True)
 class Change:
+    """One change to one object, as etcd committed it. `History.changes` and `Timeline.changes` give these."""
+
     time: float
+    """When the harness heard of it, as a reading of `time.monotonic()`."""
     cluster: str
+    """The name of the cluster on which it happened."""
     revision: int
+    """Its resourceVersion as a number. That orders the changes of one cluster, but not those of several."""
     type: str
-    """ADDED, MODIFIED or DELETED."""
+    """`ADDED`, `MODIFIED` or `DELETED`."""
     object: Obj
-    """After the change; for a deletion, as it last was. Do not edit it."""
+    """The object after the change or, for a deletion, as it last was. Do not edit it."""
     previous: Obj | None = None
+    """The object before the change. It is None for one that has just been added."""
     writer: str = ""
-    """The client that made it. Empty if it was the control plane itself, such as its garbage collector."""
+    """The client that made it, such as `kueue@manager` or `test`.
+
+    It is empty if that was the control plane itself, such as its garbage collector.
+    """
 
     @property
     def deleted(self) -> bool:
+        """Whether `type` is `DELETED`."""
         return self.type == "DELETED"
 
     @property
     def key(self) -> Key:
+        """The object's kind, namespace and name, as a `Key`."""
         return key_of(self.object)
 
     @property
     def slot(self) -> Slot:
+        """For the harness. What tells the object from all others in the fleet."""
         return slot_of(self.cluster, self.object)
 
     def is_served_at(self, request: Request) -> bool:
-        """Whether the request is about this kind of object, on whichever cluster."""
+        """For the harness. Whether the request is about this kind of object, on whichever cluster."""
         kind = self.object["kind"].lower()
         plurals = (kind, f"{kind}s", f"{kind}es", f"{kind[:-1]}ies")
         return request.resource in plurals and request.group == group_of(self.object["apiVersion"])

@@ -20,15 +20,30 @@ _LONGEST_ANSWER = 5.0
 
 
 class History:
-    """Queries see everything committed before they were made. Filters are written as a fault's are."""
+    """The record of a test, at `fleet.history`. It has every state of every object, even one too brief for a wait.
+
+    ```python
+    worker = fleet.submit(jobs.rayjob("train")).wait_running()
+    [created] = fleet.history.changes("RayJob", "train", cluster=worker, type="ADDED")
+    assert created.writer == "kueue@manager"
+    assert fleet.history.requests(client="kueue@manager", cluster=worker, verb="create", resource="RayJob")
+    ```
+
+    A query sees everything that was committed before it, and returns a list in the order of `events`. Filters take
+    names and shell patterns, as the fields of `Fault` do. A filter that is unknown or misspelt raises `InputError`, and
+    a well-spelt query that matches nothing returns an empty list.
+    """
 
     def __init__(self, vocabulary: Vocabulary, catch_up: Callable[[], None]) -> None:
         self.started = time.monotonic()
+        """For the harness. The `time.monotonic()` from which reports count."""
         self.vocabulary = vocabulary
+        """For the harness. The names that queries and faults are checked against."""
         self.catch_up = catch_up
+        """For the harness. Call it to wait until all that the clusters have committed is recorded."""
         self._recorded: list[Event] = []
         self.sent_writes: list[Request] = []
-        """Links add each as they send it. It is recorded only once it has been answered."""
+        """For the harness. Links add each as they send it. It is recorded only once it has been answered."""
         self._objects: dict[Slot, Obj] = {}
         self._listeners: list[Callable[[Event], None]] = [vocabulary.hear]
         self._answered: set[int] = set()
@@ -37,7 +52,7 @@ class History:
         self._news_count = 0
 
     def events(self) -> list[Event]:
-        """Changes, requests, watch deliveries and notes, in one order in which no effect precedes its cause."""
+        """Return every `Change`, `Request`, `Delivery` and `Note`, ordered so that no effect precedes its cause."""
         self.catch_up()
         self._await_answers()
         recorded = list(self._recorded)
@@ -47,18 +62,19 @@ class History:
     def changes(
         self, kind: Kind | None = None, name: str | None = None, *, cluster: Api | str | None = None, **fields: object
     ) -> list[Change]:
-        """Each change to an object. `namespace`, `type` and `writer` filter them too."""
+        """Return each `Change` to an object. `namespace`, `type`, `writer` and `revision` filter them too."""
         return self._select(Change, kind=kind, name=name, cluster=cluster, **fields)
 
     def requests(self, **fields: object) -> list[Request]:
-        """Filter by any of a `Request`'s fields, such as `client`, `cluster`, `verb` and `resource`."""
+        """Return each `Request`. Filter by its fields, such as `client`, `cluster`, `verb`, `resource` and `code`."""
         return self._select(Request, **fields)
 
     def deliveries(self, **fields: object) -> list[Delivery]:
+        """Return a `Delivery` for each watch event that a client was given. Filter by its fields, such as `client`."""
         return self._select(Delivery, **fields)
 
     def notes(self, **fields: object) -> list[Note]:
-        """`notes(topic="fault")` gives each hit and release of a fault."""
+        """Return each `Note`, filtered by its fields. `notes(topic="fault")` has each hit and release of a fault."""
         return self._select(Note, **fields)
 
     def _select(self, sort: type[_E], /, **fields: object) -> list[_E]:
@@ -84,6 +100,7 @@ class History:
     # The rest is for the harness.
 
     def record(self, event: Event) -> None:
+        """For the harness. Add an event, and wake whoever waits for one."""
         with self._news:
             self._recorded.append(event)
             if isinstance(event, Change) and event.deleted:
@@ -100,28 +117,31 @@ class History:
                 self._answers.notify_all()
 
     def note(self, topic: str, text: str, *, cluster: str = "", client: str = "") -> None:
+        """For the harness. Add a `Note` with the present time."""
         self.record(Note(time=time.monotonic(), topic=topic, text=text, cluster=cluster, client=client))
 
     def subscribe(self, listener: Callable[[Event], None]) -> None:
-        """Give `listener` every event, past and future, as it was recorded. It must not block."""
+        """For the harness. Give `listener` every event, past and future, as it was recorded. It must not block."""
         with self._news:
             for event in self._recorded:
                 listener(event)
             self._listeners.append(listener)
 
     def latest(self, slot: Slot) -> Obj | None:
+        """For the harness. The object as last heard of, or None."""
         return self._objects.get(slot)
 
     def objects(self) -> dict[Slot, Obj]:
-        """Every object that the test added or changed and that still exists, as last heard of."""
+        """For the harness. Every object that the test added or changed and that still exists, as last heard of."""
         with self._news:
             return dict(self._objects)
 
     @property
     def news_count(self) -> int:
+        """For the harness. How many changes and notes there have been."""
         return self._news_count
 
     def wait_for_news(self, seen: int, timeout: float) -> None:
-        """Return once there has been a change or a note since `news_count` was `seen`."""
+        """For the harness. Return once there has been a change or a note since `news_count` was `seen`."""
         with self._news:
             self._news.wait_for(lambda: self._news_count > seen, timeout)

@@ -17,35 +17,71 @@ Latest = Mapping[Slot, Change]
 
 @dataclass(frozen=True)
 class Violation:
+    """One breach of an invariant, which fails the test. `Timeline` has an example of an invariant."""
+
     message: str
+    """What is wrong, for the report."""
     evidence: Sequence[Change]
-    """The few changes that prove it."""
+    """The few `Change`s that prove it, which the report lists."""
     _: KW_ONLY
     may_clear: bool = False
-    """It is about the final state, so the fleet is first given time to settle."""
+    """Set it if the breach is about the final state. The fleet then gets up to `--fleet-timeout` to put it right."""
     depends_on: Collection[str] = ()
-    """The clients that could clear it: by default, the writers of the evidence. It is waived if one was left killed."""
+    """The clients that could clear it, such as `kueue@manager`. By default they are the writers of the evidence.
+
+    A breach that may clear is waived if the test has left one of them killed.
+    """
 
 
 @dataclass(frozen=True, kw_only=True)
 class Timeline:
+    """What an invariant is given: the whole history of a test whose body has ended.
+
+    ```python
+    import pytest
+
+    from harness import Violation, dig, jobs
+
+
+    def never_retried(timeline):
+        for change in timeline.changes:
+            if any(check["state"] == "Retry" for check in dig(change.object, "status.admissionChecks", [])):
+                yield Violation(f"{change.key} was retried", [change])
+
+
+    @pytest.mark.fleet(invariants=[never_retried])
+    def test_a_job_goes_through_at_once(fleet):
+        fleet.submit(jobs.job("train")).wait_running()
+    ```
+
+    An invariant is a function that yields a `Violation` for each breach. It may be called more than once. The test
+    fails if it is `async`, raises, or gives anything else.
+    """
+
     changes: Sequence[Change]
-    """Every change on every cluster, causes before their effects."""
+    """Every `Change` on every cluster, causes before their effects."""
     manager: str
+    """The name of the manager cluster."""
     workers: Sequence[str]
+    """The names of the worker clusters."""
     origin: str
+    """The value of the label `kueue.x-k8s.io/multikueue-origin` on the copies that the manager makes."""
     kinds: Kinds
+    """For the harness. The job kinds that the run knows."""
     requests: Sequence[Request] = ()
+    """Every `Request` that went through a link, causes before their effects."""
     notes: Sequence[Note] = ()
+    """Every `Note`, such as a fault's hit or a controller's restart."""
     uncounted: tuple[str, ...] = ()
-    """Prefixes of the resources that Kueue is configured to leave out of quotas, or to count as others."""
+    """For the harness. Prefixes of the resources that Kueue leaves out of quotas, or counts as others."""
 
     @cached_property
     def lineage(self) -> Lineage:
+        """For the harness. Who made each object, and which objects are copies of which."""
         return Lineage(self.changes, self.requests, manager=self.manager, origin=self.origin, kinds=self.kinds)
 
     def replay(self) -> Iterator[tuple[Change, Latest]]:
-        """Each change, with the whole fleet as it stood just after it. The mapping is reused."""
+        """For the harness. Each change, with the whole fleet as it stood just after it. The mapping is reused."""
         latest: dict[Slot, Change] = {}
         for change in self.changes:
             if change.deleted:
@@ -55,11 +91,12 @@ class Timeline:
             yield change, latest
 
     def final(self) -> Latest:
+        """For the harness. The last change to each object that still exists."""
         last = {change.slot: change for change in self.changes}
         return {slot: change for slot, change in last.items() if not change.deleted}
 
     def job_kind(self, obj: Obj) -> JobKind | None:
-        """The kind of a job that stands by itself. None for anything else, a job's children included."""
+        """For the harness. The kind of a job that stands by itself. None for anything else, such as a job's child."""
         return None if self.kinds.of(controller_of(obj)) else self.kinds.of(obj)
 
 

@@ -46,6 +46,7 @@ class Api:
         owner: object = None,
     ) -> None:
         self.namespace = namespace
+        """The namespace that a call uses if it is given none. It is the topology's, by default `default`."""
         self._connection = connection
         self._address = urlsplit(connection.server)
         self._channels = Channels(dialer(connection, REQUEST_TIMEOUT))
@@ -58,13 +59,15 @@ class Api:
 
     @cached_property
     def api_client(self) -> ApiClient:
+        """An `ApiClient` of the official Kubernetes client, on the same link. It stops working when the test ends."""
         return new_api_client(self._connection, self._admit)
 
     def get(self, kind: Kind, name: str, namespace: str | None = None) -> Obj:
+        """Return the object as it is now. Raises `NotFoundError` if it does not exist."""
         return self.call("GET", self._path(self.resource(kind), name, namespace))
 
     def find(self, kind: Kind, name: str, namespace: str | None = None) -> Obj | None:
-        """Like `get`, but None when the object does not exist."""
+        """Return the object as it is now, or None if it does not exist."""
         resource = self.resource(kind)
         try:
             return self.get(resource, name, namespace)
@@ -72,6 +75,7 @@ class Api:
             return None
 
     def list(self, kind: Kind, namespace: str | None = None, *, labels: str = "") -> builtins.list[Obj]:
+        """Return the objects of a kind, in all namespaces unless given one. `labels` is a selector such as `a=b`."""
         resource = self.resource(kind)
         listing = self.call(
             "GET",
@@ -81,18 +85,20 @@ class Api:
         return typed_items(resource, listing)
 
     def create(self, obj: Obj) -> Obj:
+        """Send a new object, and return it as it was stored. Raises `ConflictError` if it exists already."""
         return self._write("POST", obj, named=False)
 
     def apply(self, obj: Obj) -> Obj:
-        """Create or update by server-side apply, taking over any fields that others own."""
+        """Create or update the object by server-side apply, and return it. It takes over fields that others own."""
         query = {"fieldManager": _FIELD_MANAGER, "force": "true"}
         return self._write("PATCH", obj, query=query, content_type="application/apply-patch+yaml")
 
     def update(self, obj: Obj) -> Obj:
-        """Replace the object. Raises `ConflictError` if it changed since it was read."""
+        """Replace the object, and return it as stored. Raises `ConflictError` if it has changed since it was read."""
         return self._write("PUT", obj)
 
     def update_status(self, obj: Obj) -> Obj:
+        """Replace only the object's status, and return the object. Raises `ConflictError` as `update` does."""
         return self._write("PUT", obj, subresource="status")
 
     def patch(
@@ -104,7 +110,10 @@ class Api:
         *,
         subresource: str = "",
     ) -> Obj:
-        """A dict is a merge patch, and a list is a JSON patch."""
+        """Change part of an object, and return the object. A dict is a merge patch, and a list is a JSON patch.
+
+        Give `subresource="status"` to change the status. Raises `NotFoundError` if the object does not exist.
+        """
         resource = self.resource(kind)
         style = "merge" if isinstance(patch, dict) else "json"
         path = self._path(resource, name, namespace, subresource)
@@ -114,12 +123,19 @@ class Api:
         return self._written(resource, patched)
 
     def delete(self, kind: Kind, name: str, namespace: str | None = None, *, uid: str | None = None) -> None:
-        """Delete the object and, in the background, its dependents. An absent object is no error."""
+        """Ask for the object and, in the background, its dependents to be removed. An absent object is no error.
+
+        It does not wait for finalizers. With `uid`, it raises `ConflictError` if the object has another UID.
+        """
         path = self._path(self.resource(kind), name, namespace)
         with suppress(NotFoundError):
             self.call("DELETE", path, {"propagationPolicy": "Background", "preconditions": {"uid": uid}})
 
     def resource(self, kind: Kind, api_version: str | None = None) -> Resource:
+        """Return the `Resource` that a kind stands for here. Raises `InputError` for a name that is not served.
+
+        `api_version` chooses among several versions. The result's `path` gives what `call` needs.
+        """
         if isinstance(kind, Resource):
             return kind
         kind = as_text(kind, "kind")
@@ -132,6 +148,7 @@ class Api:
         return found
 
     def discover(self) -> Catalog:
+        """For the harness. Ask the apiserver anew which kinds it serves."""
         documents = [self.call("GET", root, accept=DISCOVERY_TYPE) for root in ("/api", "/apis")]
         self._catalog = Catalog.from_discovery(documents)
         return self._catalog
@@ -147,7 +164,12 @@ class Api:
         accept: str = _JSON,
         timeout: float | None = REQUEST_TIMEOUT,
     ) -> Obj:
-        """One request with a JSON answer."""
+        """Make any other request whose answer is JSON, and return that answer.
+
+        `path` is a URL's path, such as `resource(kind).path(namespace, name)`. `body` is sent as JSON, and `query`
+        holds the URL's parameters. It does not ask for strict validation. Raises `ApiError` for a status of 400 or
+        more, and `UnreachableError` if no answer comes in `timeout` seconds.
+        """
         target = self._admitted_target(method, path, query)
         headers = self._headers(accept, content_type)
         try:
@@ -171,7 +193,7 @@ class Api:
         accept: str = _JSON,
         timeout: float | None = REQUEST_TIMEOUT,
     ) -> urllib3.HTTPResponse:
-        """Send a request through `api_client`, and return once the headers of a successful answer have come."""
+        """For the harness. Send a request through `api_client`, and return once a successful answer has begun."""
         try:
             response: urllib3.HTTPResponse = self.api_client.rest_client.pool_manager.urlopen(  # type: ignore[assignment]
                 method,
@@ -188,6 +210,7 @@ class Api:
         return response
 
     def close(self) -> None:
+        """For the harness. Drop the connections, and refuse every later request."""
         self._closed = True
         self._channels.close()
         if "api_client" in vars(self):

@@ -12,19 +12,20 @@ class UnreachableError(RequestError):
 
 
 class ApiError(RequestError):
-    """The apiserver answered with an error."""
+    """The apiserver refused the request, or a fault did in its place. `code`, `reason` and `message` say why."""
 
     def __init__(self, code: int, reason: str, message: str) -> None:
         super().__init__(f"{code} {reason}: {message}")
         self.code, self.reason, self.message = code, reason, message
+        """The HTTP status such as 403, the apiserver's word for it such as `Forbidden`, and its explanation."""
 
 
 class NotFoundError(ApiError):
-    """404."""
+    """The answer was 404: the object, or its namespace, does not exist. In a check, this means "not yet"."""
 
 
 class ConflictError(ApiError):
-    """409: the object exists already, or has changed since it was read."""
+    """The answer was 409: the object exists already, or has changed since it was read."""
 
 
 class ClientClosedError(Exception):

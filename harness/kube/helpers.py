@@ -29,9 +29,11 @@ _CONDITIONS: Mapping[str, tuple[str, ...]] = MappingProxyType(
 
 
 def dig(obj: Any, path: str, default: Any = None) -> Any:
-    """The value at a dotted path such as `status.jobsStatus.0.active`, or `default` if it is absent.
+    """Return the value at a dotted path such as `status.jobsStatus.0.active`, or `default` if it is absent or null.
 
-    A key may have dots of its own, as in `metadata.labels.kueue.x-k8s.io/queue-name`.
+    `obj` may be None. A key may have dots of its own, as in `metadata.labels.kueue.x-k8s.io/queue-name`. Raises
+    `InputError` if `obj` is no dict or list, if the path is malformed, or if a step is one letter away from a real
+    field.
     """
     if not isinstance(obj, Mapping | list | None):
         raise _no_object("dig", obj)
@@ -56,17 +58,27 @@ def dig(obj: Any, path: str, default: Any = None) -> Any:
 
 
 def condition(obj: Obj | None, type: str) -> Obj | None:
-    """The condition of that type, or None if the object or the condition is absent."""
+    """Return the entry of `status.conditions` that has this type, or None if it is absent or `obj` is None.
+
+    Raises `InputError` if `obj` is not a whole object, or if `type` is one letter away from a real condition.
+    """
     return conditions.condition(obj, _condition_type("condition", obj, type))
 
 
 def is_true(obj: Obj | None, type: str) -> bool:
-    """Whether the object exists, and has that condition with the status True."""
+    """Return whether the object has that condition with the status True. It is False if `obj` is None.
+
+    Raises `InputError` as `condition` does.
+    """
     return conditions.is_true(obj, _condition_type("is_true", obj, type))
 
 
 def set_condition(obj: Obj, type: str, status: bool, reason: str, message: str = "") -> Obj:
-    """Set a condition in place and return it. The transition time moves only when the status does."""
+    """Add or change a condition in the dict `obj`, and return the condition. Nothing is sent to a cluster.
+
+    The transition time moves only when the status does. Raises `InputError` if `obj` is no dict, or if `status` is not
+    True, False or `"Unknown"`.
+    """
     if not isinstance(obj, dict):
         raise _no_object("set_condition", obj)
     if str(status) not in ("True", "False", "Unknown"):

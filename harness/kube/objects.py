@@ -11,11 +11,14 @@ _T = TypeVar("_T")
 
 
 class Key(NamedTuple):
-    """Names one object within a cluster. `namespace` is empty for a cluster-scoped kind."""
+    """A named tuple that stands for one object within a cluster. `Reconciler.reconcile` is given one."""
 
     kind: str
+    """As the object spells it, such as `ConfigMap`."""
     namespace: str
+    """It is empty for a cluster-scoped kind."""
     name: str
+    """The object's `metadata.name`."""
 
     def __str__(self) -> str:
         return f"{self.kind} {self.namespace}/{self.name}" if self.namespace else f"{self.kind} {self.name}"

@@ -16,7 +16,11 @@ _NANO = 10**9
 
 
 def parse_quantity(quantity: Quantity) -> Fraction:
-    """The exact value. Like Kubernetes, it rounds anything finer than a billionth away from zero."""
+    """Return the exact value of a Kubernetes quantity, such as `"500m"` or `"1.5Gi"`, as a `Fraction`.
+
+    Like Kubernetes, it rounds anything finer than a billionth away from zero. Raises `ValueError` for what is no
+    quantity.
+    """
     if isinstance(quantity, str) and quantity.isascii() and quantity.isdecimal() and len(quantity) <= 40:
         return Fraction(int(quantity))
     match = _SPELLING.fullmatch(str(quantity).strip())

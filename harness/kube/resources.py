@@ -11,15 +11,20 @@ DISCOVERY_TYPE = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscove
 
 @dataclass(frozen=True)
 class Resource:
-    """One type of object at one API version."""
+    """One type of object at one API version. Any call that takes a kind takes one of these."""
 
     api_version: str
+    """As in a manifest, such as `ray.io/v1`."""
     kind: str
+    """As in a manifest, such as `RayJob`."""
     plural: str
+    """Its name in URLs, such as `rayjobs`."""
     namespaced: bool = True
+    """False for a cluster-scoped kind."""
 
     @property
     def group(self) -> str:
+        """The part of `api_version` before the slash, such as `ray.io`. It is empty for the core group."""
         return group_of(self.api_version)
 
     @property
@@ -27,6 +32,10 @@ class Resource:
         return f"{self.plural}.{self.group}"
 
     def path(self, namespace: str = "", name: str = "", subresource: str = "") -> str:
+        """Return the URL path of an object or its subresource, for `Cluster.call`.
+
+        With no `name` it is the path of the collection, which spans all namespaces if there is no `namespace` either.
+        """
         parts = ["apis" if self.group else "api", self.api_version]
         if self.namespaced and namespace:
             parts += ["namespaces", quote(namespace, safe="")]

@@ -11,31 +11,40 @@ _VERBS = {"POST": "create", "PUT": "update", "PATCH": "patch"}
 
 @dataclass(slots=True, kw_only=True)
 class Request:
-    """One API request. `client` is `name@home-cluster`, or `test`; `cluster` is where it was sent."""
+    """One API request, as `History.requests` returns it."""
 
     time: float
-    """When it was passed on to the apiserver; or when it arrived, if it never was."""
+    """The `time.monotonic()` at which it was passed on to the apiserver, or at which it arrived if it never was."""
     client: str
+    """Who sent it: a controller and its cluster, such as `kueue@manager`, or `test`."""
     cluster: str
+    """The name of the cluster that it was sent to."""
     verb: str
+    """Such as `get`, `list`, `watch`, `create`, `update`, `patch` or `delete`."""
     group: str = ""
+    """The API group, such as `ray.io`. It is empty for the core group."""
     resource: str = ""
     """The plural name. Empty for discovery and other requests that are about no resource."""
     subresource: str = ""
+    """Such as `status`. It is empty for the object itself."""
     namespace: str = ""
+    """It is empty for a cluster-scoped kind, and for a request that spans all namespaces."""
     name: str = ""
+    """The object's name. It is empty for a request about many objects."""
     dry_run: bool = False
+    """Whether the client asked that nothing be stored."""
     is_conditional: bool = False
-    """A write that names the resourceVersion that it expects, so that it can meet a conflict."""
+    """Whether it is a write that names the resourceVersion that it expects, so that it can meet a conflict."""
     code: int = 0
     """The HTTP status; 0 if there was none."""
     revision: int = 0
     """For a write or a get, the resourceVersion in the answer."""
     uids: tuple[str, ...] | None = None
-    """For a write that succeeded, the objects that its answer names. None if there was no answer that says."""
+    """For the harness. The objects that a successful write's answer names. None if there was no answer that says."""
 
     @property
     def is_write(self) -> bool:
+        """Whether it asks to create, change or delete something, and is no dry run."""
         return self.verb in WRITE_VERBS and not self.dry_run
 
     def __str__(self) -> str:
@@ -46,17 +55,26 @@ class Request:
 
 @dataclass(slots=True, kw_only=True)
 class Delivery:
-    """One watch event, passed to a client."""
+    """One watch event that a client was given, as `History.deliveries` returns it."""
 
     time: float
+    """The `time.monotonic()` at which it was passed to the client."""
     client: str
+    """Who was watching, such as `kueue@manager`."""
     cluster: str
+    """The name of the cluster that it came from."""
     type: str
+    """`ADDED`, `MODIFIED` or `DELETED`."""
     group: str
+    """The object's API group, such as `ray.io`. It is empty for the core group."""
     resource: str
+    """The plural name of the object's kind, such as `rayjobs`."""
     namespace: str
+    """The object's namespace. It is empty for a cluster-scoped kind."""
     name: str
+    """The object's `metadata.name`."""
     revision: int
+    """The object's resourceVersion in this event, as a number."""
 
     def __str__(self) -> str:
         return f"{self.client} sees {self.type} {self.resource} {self.name} on {self.cluster}"
@@ -64,13 +82,18 @@ class Delivery:
 
 @dataclass(slots=True, kw_only=True)
 class Note:
-    """Something that the harness or the test did: a `fault`, a `controller` event, a `step`, a `failure`."""
+    """Something that the harness or the test did, as `History.notes` returns it."""
 
     time: float
+    """The `time.monotonic()` at which it happened."""
     topic: str
+    """`fault` for what a fault did, `controller` for a kill or a restart, `step` for the test's, or `failure`."""
     text: str
+    """What happened, in words for a reader."""
     cluster: str = ""
+    """The name of the cluster that it concerns. It is empty if it concerns the whole fleet."""
     client: str = ""
+    """The client that it concerns, if any."""
 
     def __str__(self) -> str:
         return f"[{self.topic}] {self.text}"

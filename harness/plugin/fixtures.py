@@ -24,7 +24,12 @@ _HOST: "pytest.StashKey[FleetHost]" = pytest.StashKey()
 
 @pytest.fixture
 def fleet(request: pytest.FixtureRequest) -> Iterator["Fleet"]:
-    """A real manager cluster and its workers, this test's alone, wired and Active."""
+    """A `Fleet` of this test's own: a manager cluster and its workers, connected and Active.
+
+    By default there are two workers, and each cluster has the LocalQueue `user-queue` in the namespace `default`.
+    `@pytest.mark.fleet` and `--fleet-topology` choose other clusters. When the test's body ends, the harness checks
+    controllers, invariants, faults and leaks, and cleans up.
+    """
     __tracebackhide__ = True
     from harness.lifecycle.opening import run_fleet
 
@@ -61,7 +66,13 @@ def fleet_has_kueue(request: pytest.FixtureRequest) -> bool:
 
 @pytest.fixture
 def job_kind(request: pytest.FixtureRequest, _every_job_kind: "JobKind") -> "JobKind":
-    """Runs the test for each job kind. One that the system under test lacks is skipped, with the reason."""
+    """Runs the test once for each `JobKind`. One that the system under test lacks is skipped, with the reason.
+
+    ```python
+    def test_every_kind_runs(fleet, job_kind):
+        fleet.submit(job_kind.example("train").manifest).wait_running()
+    ```
+    """
     with reported_plainly():
         _spec_of(request.node).require_kind(_every_job_kind.name)
     return _every_job_kind
@@ -114,7 +125,24 @@ def seed_for(item: pytest.Item) -> int:
 
 
 def _spec_of(item: pytest.Item) -> "FleetSpec":
-    """Markers add up, and the one nearest to the test wins."""
+    """`@pytest.mark.fleet(topology, **fields)` chooses the clusters of the `fleet` fixture.
+
+    ```python
+    import pytest
+
+
+    @pytest.mark.fleet("bare", workers=["east", "west"])
+    def test_two_regions(fleet):
+        assert [worker.name for worker in fleet.workers] == ["east", "west"]
+    ```
+
+    `topology` is a path or a name, by default that of `--fleet-topology`. A name is looked up in `clusters/` beside the
+    test, then in the project's `clusters/`, and then among the bundled `default`, `uneven` and `bare`. `fields`
+    override the topology's, such as `workers`, `reconcilers`, `invariants`, `skip_invariants` and
+    `worker_lost_timeout`.
+
+    Markers add up, and the one nearest to the test wins. A mistake in one is an error of collection.
+    """
     resolver, source = resolver_of(item.config), f"{item.nodeid}: @pytest.mark.fleet"
     overrides: dict[str, Any] = {}
     for marker in item.iter_markers("fleet"):

@@ -18,6 +18,11 @@ if TYPE_CHECKING:
     from harness.leaks.late_use import LateUseCheck
 
 _MARKER = "fleet_leaks_allow"
+"""`@pytest.mark.fleet_leaks_allow(*patterns)` adds to `--fleet-leaks-allow`, for state that is shared on purpose.
+
+A pattern is a variable's path as a leak's message shows it, and covers all below it. `*` matches anything. The other
+forms are `env:NAME`, `thread:NAME`, and `cross-wiring` or `use-after-test` for a whole detector.
+"""
 
 
 def register(config: pytest.Config) -> None:

@@ -24,6 +24,10 @@ if TYPE_CHECKING:
     from harness.links.faults import Fault
 
 PLAN_MARKER = "fleet_plan"
+"""`@pytest.mark.fleet_plan(path)` runs the test under the faults of a plan, such as one that a hunt has found.
+
+The path starts at the test's own folder. Every fault of the plan must fire, or the test fails.
+"""
 
 
 def add_options(parser: pytest.Parser) -> None:

@@ -13,10 +13,14 @@ from harness.kube.spelling import as_text
 
 
 class Cache:
-    """Reads that cost no request. They may be stale, but never older than this client's own updates."""
+    """What `Client.cache` is: reads that are answered from watches. The first read of a kind starts its watch.
+
+    Objects may be stale, but are never older than this client's own updates. They are copies, with no `managedFields`.
+    """
 
     def __init__(self, client: Api, cluster: str, context: ControllerContext) -> None:
         self.threads: builtins.list[threading.Thread] = []
+        """For the harness. The threads that follow the watches."""
         self._client = client
         self._cluster = cluster
         self._context = context
@@ -25,16 +29,18 @@ class Cache:
         self._stopped = False
 
     def find(self, kind: Kind, name: str, namespace: str | None = None) -> Obj | None:
+        """Return the object as it was last seen, or None. `namespace` is by default the client's."""
         return clone(
             self._synced(kind).find(self._client._namespace(namespace, self._client.namespace), as_text(name, "name"))
         )
 
     def list(self, kind: Kind, namespace: str | None = None) -> builtins.list[Obj]:
+        """Return the objects of a kind as they were last seen, in all namespaces unless given one."""
         wanted = self._client._namespace(namespace, "")
         return clone([obj for obj in self._synced(kind).objects() if not wanted or namespace_of(obj) in (wanted, "")])
 
     def informer(self, kind: Kind, *, eager: bool = False) -> Informer:
-        """The kind's informer, started on first use. `eager` opens its watch even while it could wait."""
+        """For the harness. The kind's informer, started on first use. `eager` opens a watch that could wait."""
         resource = self._client.resource(kind)
         with self._lock:
             if self._stopped:
@@ -50,10 +56,12 @@ class Cache:
             return self._informers[resource]
 
     def remember(self, resource: Resource, obj: Obj) -> None:
+        """For the harness. Take in the answer to one of the client's own writes."""
         if informer := self._informers.get(resource):
             informer.remember(clone(obj))
 
     def stop(self) -> None:
+        """For the harness. End the watches, and refuse every later read."""
         with self._lock:
             self._stopped = True
             for informer in self._informers.values():

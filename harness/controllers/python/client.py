@@ -15,7 +15,12 @@ from harness.kube.spelling import as_text, unknown
 
 
 class Client(Api):
-    """One instance's access to one cluster, named by `cluster`."""
+    """One controller instance's access to one cluster. The harness passes it to a `Reconciler`'s factory.
+
+    Its calls for objects work as a `Cluster`'s do, on the controller's own link. `cluster` is the cluster's name, and
+    `cache` answers `find` and `list` from watches. Keep the client on the instance: the test fails if another instance,
+    or a later test, uses it.
+    """
 
     def __init__(self, cluster: str, connection: Connection, context: ControllerContext) -> None:
         super().__init__(
@@ -27,7 +32,9 @@ class Client(Api):
             owner=context.owner,
         )
         self.cluster = cluster
+        """The name of the cluster that it talks to."""
         self.cache = Cache(self, cluster, context)
+        """A `Cache`, which answers `find` and `list` from watches."""
         self._context = context
         self._lock = threading.RLock()
         self._peers: dict[str, Client] = {}
@@ -35,11 +42,14 @@ class Client(Api):
 
     @property
     def peer_names(self) -> builtins.list[str]:
-        """The fleet's other clusters."""
+        """A list of the names of the fleet's other clusters."""
         return [name for name in self._context.cluster_names if name != self.cluster]
 
     def peer(self, cluster: str) -> "Client":
-        """This instance's client for another of the fleet's clusters, on a link of its own."""
+        """Return this instance's `Client` for another cluster, on a link of its own.
+
+        Raises `InputError` unless the name is among `peer_names`.
+        """
         if (cluster := as_text(cluster, "cluster")) not in self.peer_names:
             raise unknown("peer", cluster, self.peer_names)
         with self._lock:
@@ -48,13 +58,17 @@ class Client(Api):
             return self._peers[cluster]
 
     def connect(self, kubeconfig: str | bytes) -> "Client":
-        """A client for a kubeconfig with an inline token, such as one from a Secret. It ends with this one."""
+        """Return a new `Client` from the text of a kubeconfig with an inline token, such as one from a Secret.
+
+        It stops working when this one does.
+        """
         connection = Connection.from_kubeconfig(kubeconfig)
         if connection.ca_pem == self._connection.ca_pem:
             connection = replace(connection, tls=self._connection.tls)
         return self._adopt(self._context.cluster_at(connection.server) or connection.server, connection)
 
     def close(self) -> None:
+        """For the harness. Stop the cache, and close this client and those made from it."""
         with self._lock:
             self.cache.stop()
             super().close()
@@ -62,7 +76,7 @@ class Client(Api):
                 child.close()
 
     def threads(self) -> builtins.list[threading.Thread]:
-        """The watching threads of this client and of those made from it."""
+        """For the harness. The watching threads of this client and of those made from it."""
         return [*self.cache.threads, *(thread for child in self._children for thread in child.threads())]
 
     def __repr__(self) -> str:
