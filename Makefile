@@ -15,7 +15,7 @@ ONE_PER_CORE := -n auto --maxprocesses=$(shell getconf _NPROCESSORS_ONLN) --dist
 ON_CONTAINERS := tests/planes/test_containers.py tests/planes/test_backend.py tests/planes/test_privacy.py \
 	suites/dispatch/test_remote_copy.py suites/dispatch/test_cleanup.py
 
-.PHONY: help setup e2e test containers lint bench soak mutants hunt repro clean
+.PHONY: help setup e2e test containers lint docs bench soak mutants hunt repro clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / {printf "make %-10s %s\n", $$1, $$2}' Makefile
@@ -44,6 +44,9 @@ lint: setup ## Check style, types and layers
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: setup ## Write docs/api.md and docs/options.md from the source
+	$(BIN)/python -m tests.reference_pages
 
 bench: setup ## Measure what a fleet costs
 	$(BIN)/python -m tests.bench $(ARGS)

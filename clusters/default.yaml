@@ -1,4 +1,4 @@
-# A manager and two workers, each with room for ordinary jobs. docs/tests.md lists every field.
+# A manager and two workers, each with room for ordinary jobs. docs/topologies.md lists every field.
 version: 1
 workers:
   - name: worker1

@@ -35,7 +35,23 @@ def test_nothing_outside_systems_asks_whether_the_system_is_kueue():
 
 def test_the_tests_mirror_the_tree():
     packages = {each.parent.relative_to(ROOT / "tests") for each in (ROOT / "tests").rglob("__init__.py")}
-    mirrored = [each for each in packages if each.parts[:1] not in (("cases",), ("bench",), ("mutants",))]
+    not_tests = (("cases",), ("bench",), ("mutants",), ("reference_pages",))
+    mirrored = [each for each in packages if each.parts[:1] not in not_tests]
 
     assert [each for each in mirrored if not (ROOT / "harness" / each / "__init__.py").exists()] == []
     assert len(mirrored) > 15
+
+
+def test_the_design_names_only_modules_that_exist():
+    guide = (ROOT / "docs" / "design.md").read_text().partition("## Inside each folder")[2].partition("\n## ")[0]
+    _, *parts = re.split(r"^\*\*`(\w+)/`\*\*", guide, flags=re.MULTILINE)
+    missing = []
+    for folder, text in zip(parts[::2], parts[1::2], strict=True):
+        inside = list((ROOT / "harness" / folder).rglob("*.py"))
+        source = "".join(each.read_text() for each in inside)
+        names = set(re.findall(r"`([a-z_]+)`", text)) - {each.stem for each in inside}
+        # The others are names of the API, which the folder's code has.
+        missing += [f"{folder}/{name}" for name in names if not re.search(rf"\b{name}\b", source)]
+
+    assert {each.parent.name for each in (ROOT / "harness").glob("*/__init__.py")} == set(parts[::2])
+    assert missing == []

@@ -1,10 +1,12 @@
 """The manual's examples. A block whose first line is `# a/file.name` is that file."""
 
 import re
+import subprocess
+import sys
 
 import pytest
 
-from tests.inner import ROOT, run_pytest
+from tests.inner import ROOT, environment, run_pytest
 
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 FILE = re.compile(r"^```\w+\n# ([\w/.-]+\.(?:py|yaml))\n(.*?)^```", re.MULTILINE | re.DOTALL)
@@ -23,6 +25,14 @@ def test_the_examples_pass(tmp_path):
     assert run.exit_code == 0, run.output
     assert len(tests) >= 8
     assert {name for name, case in run.cases.items() if case.outcome == "passed"} == {*tests, own_kind.split("::")[1]}
+
+
+def test_the_script_runs(tmp_path):
+    [(_, script)] = FILE.findall((ROOT / "docs" / "scripts.md").read_text())
+
+    output = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, env=environment(), text=True)
+
+    assert output == "running on worker1\nSUCCEEDED\n"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

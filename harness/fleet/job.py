@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from harness.errors import WrongTypeError
+from harness.errors import InputError, WrongTypeError
 from harness.execution.execution import Ending, Execution, Result
 from harness.fleet.cluster import Cluster
 from harness.history.waiting import Waiter
@@ -146,8 +146,8 @@ class Job:
         """Wait until the job runs, and then tell the stand-in operator to end it with success.
 
         It returns before the status changes, so follow it with `wait_finished`. `message` goes into the status, if the
-        kind has a place for it. `on` names the worker whose copy to end: by default, the one that the manager chose. A
-        RayCluster never ends. Raises `InputError` in a fleet with `operators: false`.
+        kind has a place for it. `on` names the worker whose copy to end: by default, the one that the manager chose.
+        Raises `InputError` for a RayCluster, which never ends, and in a fleet with `operators: false`.
         """
         __tracebackhide__ = True
         self._end(Result.SUCCEEDED, message, on)
@@ -196,6 +196,8 @@ class Job:
 
         if not isinstance(message, str):
             raise WrongTypeError("message", f"{message!r} is no text; to name a worker, write on=")
+        if not self._kind.finishes:
+            raise InputError(str(self), f"a {self.kind} never ends, so nothing would happen; call delete()")
         named = [] if on is None else [self._cluster(on)]
 
         def runs() -> list[Obj]:

@@ -1,4 +1,4 @@
-"""What links report. Times are `time.monotonic()` until the history makes them relative."""
+"""What links report. Times are `time.monotonic()`; a bundle makes them relative."""
 
 import time
 from dataclasses import dataclass

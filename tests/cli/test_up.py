@@ -41,6 +41,7 @@ def test_kubectl_can_apply_get_watch_and_describe_until_ctrl_c(start, tmp_path):
     [
         (["nowhere"], "there is no 'nowhere'; give a path, or one of"),
         (["--fleet-backend", "container"], "no Docker engine answers at unix://"),
+        (["--fleet-shard=1/2"], "unrecognized arguments: --fleet-shard"),
         (["--kueue-image=kueue"], "or pass --kueue-binary"),
     ],
 )
@@ -51,3 +52,10 @@ def test_what_is_missing_is_named_before_anything_boots(start, tmp_path, no_engi
     assert message in up.output
     assert "Traceback" not in up.output
     assert list((tmp_path / "tmp").iterdir()) == []
+
+
+def test_the_help_lists_the_options_that_shape_a_fleet(start):
+    up = start(*MKHARNESS, "up", "--help")
+
+    assert up.finish() == 0
+    assert ("--kueue-binary PATH" in up.output, "--fleet-shard" in up.output) == (True, False)
