@@ -42,16 +42,18 @@ def test_the_tests_mirror_the_tree():
     assert len(mirrored) > 15
 
 
-def test_the_design_names_only_modules_that_exist():
+def test_the_design_names_every_module_and_no_other():
     guide = (ROOT / "docs" / "design.md").read_text().partition("## Inside each folder")[2].partition("\n## ")[0]
     _, *parts = re.split(r"^\*\*`(\w+)/`\*\*", guide, flags=re.MULTILINE)
-    missing = []
-    for folder, text in zip(parts[::2], parts[1::2], strict=True):
-        inside = list((ROOT / "harness" / folder).rglob("*.py"))
-        source = "".join(each.read_text() for each in inside)
-        names = set(re.findall(r"`([a-z_]+)`", text)) - {each.stem for each in inside}
-        # The others are names of the API, which the folder's code has.
-        missing += [f"{folder}/{name}" for name in names if not re.search(rf"\b{name}\b", source)]
+    named = {
+        folder: set(re.findall(r"`([a-z_]+)`", text)) for folder, text in zip(parts[::2], parts[1::2], strict=True)
+    }
+    unnamed, unknown = [], []
+    for package in (each.parent for each in (ROOT / "harness").glob("*/__init__.py")):
+        modules = [each for each in package.rglob("*.py") if each.parent.name != "kinds"]
+        stems, source = {each.stem for each in modules}, "".join(each.read_text() for each in modules)
+        unnamed += [f"{package.name}/{each}" for each in stems - named[package.name] - {"__init__"}]
+        # The other words in code font are names of the API, which the folder's code has.
+        unknown += [f"{package.name}/{each}" for each in named[package.name] - stems if each not in source]
 
-    assert {each.parent.name for each in (ROOT / "harness").glob("*/__init__.py")} == set(parts[::2])
-    assert missing == []
+    assert (unnamed, unknown) == ([], [])

@@ -10,7 +10,7 @@ from harness.history.checks.sources import Sources
 from harness.kube.kueue import SYSTEM_NAMESPACE, WEBHOOK_SERVICE
 from harness.kube.objects import name_of
 from harness.links.host import LinkHost
-from harness.machine.scheduling import batch_scheduling
+from harness.machine.thread_scheduling import batch_scheduling
 from harness.machine.workspace import Workspace
 from harness.planes.backend import Backend, ProcessBackend
 from harness.planes.blueprint import Blueprint

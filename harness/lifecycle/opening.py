@@ -13,7 +13,7 @@ from harness.lifecycle.host import FleetHost
 from harness.lifecycle.initial_objects import start_among
 from harness.lifecycle.observer import Observer
 from harness.lifecycle.run import FleetRun
-from harness.machine.scheduling import batch_scheduling
+from harness.machine.thread_scheduling import batch_scheduling
 from harness.planes.pool import in_parallel
 from harness.systems.spec import FleetSpec
 from harness.systems.wiring import wait_active

@@ -9,7 +9,7 @@ import pytest
 
 from harness import jobs
 from harness.kube.resources import CONFIG_MAP
-from harness.machine.scheduling import batch_scheduling
+from harness.machine.thread_scheduling import batch_scheduling
 from harness.plugin.fixtures import host_of
 from harness.plugin.options import resolver_of
 from tests.bench.meter import megabytes

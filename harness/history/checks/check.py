@@ -12,7 +12,7 @@ from typing import Any, Generic, TypeVar
 
 from harness.errors import WrongTypeError
 from harness.history.checks.laziness import is_lazy, refuse_lazy_function, refuse_lazy_result
-from harness.history.checks.reading import Reading, is_harness_code
+from harness.history.checks.source_analysis import Reading, is_harness_code
 from harness.history.checks.sources import UNKNOWN, Sources, unwrapped
 from harness.kube.errors import NotFoundError
 

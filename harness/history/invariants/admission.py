@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from harness.history.changes import Change
 from harness.history.invariant import Timeline, Violation
-from harness.history.invariants.reading import (
+from harness.history.invariants.common import (
     is_by_controller,
     is_released,
     is_started,

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from harness.history.changes import Change
 from harness.history.invariant import Timeline
-from harness.history.invariants.reading import is_by_controller
+from harness.history.invariants.common import is_by_controller
 from harness.history.lineage import Life
 from harness.kube import kueue
 from harness.kube.conditions import is_true

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from harness.history.changes import Change
 from harness.history.invariant import Timeline, Violation
+from harness.history.invariants.common import is_by_controller, operators_on, sent_to_multikueue, system_on
 from harness.history.invariants.losses import Losses
 from harness.history.invariants.placement import Runs
-from harness.history.invariants.reading import is_by_controller, operators_on, sent_to_multikueue, system_on
 from harness.history.lineage import Life
 from harness.kube import kueue
 from harness.kube.objects import Obj, dig, is_terminating, labels_of

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 from harness.history.changes import Change
 from harness.history.invariant import Timeline, Violation
-from harness.history.invariants.losses import Losses
-from harness.history.invariants.reading import (
+from harness.history.invariants.common import (
     is_by_controller,
     is_released,
     is_started,
     operators_on,
     sent_to_multikueue,
 )
+from harness.history.invariants.losses import Losses
 from harness.history.lineage import Life
 from harness.jobs.kind import JobKind
 from harness.kube.objects import dig

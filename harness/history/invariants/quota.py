@@ -7,7 +7,7 @@ from harness.history.changes import Change, Slot
 from harness.history.invariant import Timeline, Violation
 from harness.history.invariants.charges import charge_of, ended_pods
 from harness.history.invariants.cohorts import COHORT, Node, Quotas, Share
-from harness.history.invariants.reading import is_by_controller, is_released, releases, system_on
+from harness.history.invariants.common import is_by_controller, is_released, releases, system_on
 from harness.history.lineage import Life
 from harness.jobs.kind import JobKind, MissingDependencyError
 from harness.jobs.usage import Amounts, largest, total

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from harness.history.changes import Change
 from harness.history.invariant import Timeline, Violation
+from harness.history.invariants.common import is_by_controller
 from harness.history.invariants.placement import Runs
-from harness.history.invariants.reading import is_by_controller
 from harness.history.lineage import Life
 from harness.jobs.kind import Outcome
 from harness.kube.conditions import condition, is_true

@@ -9,7 +9,6 @@ from harness.controllers.python.reconciler import Reconciler
 from harness.history.waiting import Waiter
 from harness.jobs.registry import Kinds
 from harness.kube.api import Api
-from harness.kube.kueue import ALL_AT_ONCE
 from harness.kube.objects import Obj
 from harness.systems.reference.clusters import ClusterConnections
 from harness.systems.reference.config import ReferenceConfig
@@ -29,15 +28,7 @@ class Reference(System):
     label = REFERENCE
 
     def controllers(self, env: ClusterEnv) -> list[ControllerSpec]:
-        topology = self._topology
-        # Where the topology is silent, Kueue's defaults.
-        config = ReferenceConfig(
-            origin=self.origin,
-            dispatcher=topology.dispatcher or ALL_AT_ONCE,
-            worker_lost_timeout=900 if topology.worker_lost_timeout is None else topology.worker_lost_timeout,
-            gc_interval=60 if topology.gc_interval is None else topology.gc_interval,
-            incremental_step=topology.incremental_step or 3,
-        )
+        config = ReferenceConfig.of(self._topology, self.origin)
         return [ControllerSpec(SYSTEM_NAME, [env.name], partial(_reconcilers, self.kinds, config), built_in=True)]
 
     def wire(self, env: ClusterEnv, cluster: Api, waiter: Waiter) -> list[Obj]:

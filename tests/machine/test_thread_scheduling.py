@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from harness.machine.scheduling import batch_scheduling
+from harness.machine.thread_scheduling import batch_scheduling
 
 pytestmark = pytest.mark.skipif(not hasattr(os, "SCHED_BATCH"), reason="only Linux has the policy")
 
