@@ -21,8 +21,8 @@ from .fleet.fleet import Fleet as Fleet
 from .fleet.job import Job as Job
 from .history.changes import Change as Change
 from .history.history import History as History
-from .history.invariant import Timeline as Timeline
-from .history.invariant import Violation as Violation
+from .history.invariant_types import Timeline as Timeline
+from .history.invariant_types import Violation as Violation
 from .kube.errors import ApiError as ApiError
 from .kube.errors import ConflictError as ConflictError
 from .kube.errors import NotFoundError as NotFoundError

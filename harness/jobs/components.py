@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from harness.errors import InputError
-from harness.jobs.checking import checked, explained, read_components
 from harness.jobs.defaults import LIMIT_RANGE, RUNTIME_CLASS, with_defaults
 from harness.jobs.kind import Component, JobKind, MissingDependencyError
+from harness.jobs.manifest_mistakes import checked, explained, read_components
 from harness.jobs.registry import Kinds
 from harness.jobs.usage import Amounts, format_amounts, total
 from harness.kube.manifests import items_of, manifest_files, read_documents

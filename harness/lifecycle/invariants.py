@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, cast
 from harness.controllers.controllers import Controllers
 from harness.errors import InputError, WaitTimeoutError
 from harness.history.changes import Change
-from harness.history.invariant import Invariant, Timeline, Violation
+from harness.history.invariant_types import Invariant, Timeline, Violation
 from harness.history.invariants import BUILT_IN
 from harness.history.waiting import Waiter
 from harness.links.records import Note, Request

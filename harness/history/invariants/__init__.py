@@ -1,6 +1,6 @@
 """What must hold in every test, whatever the test itself asserts."""
 
-from harness.history.invariant import Invariant
+from harness.history.invariant_types import Invariant
 from harness.history.invariants.admission import admitted_before_running
 from harness.history.invariants.ownership import foreign_objects_untouched, nothing_orphaned
 from harness.history.invariants.placement import never_runs_on_manager, runs_on_one_worker

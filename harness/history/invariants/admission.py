@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from harness.history.changes import Change
-from harness.history.invariant import Timeline, Violation
+from harness.history.invariant_types import Timeline, Violation
 from harness.history.invariants.common import (
     is_by_controller,
     is_released,

@@ -1,7 +1,7 @@
 """Questions that several invariants ask of a timeline."""
 
 from harness.history.changes import Change
-from harness.history.invariant import Timeline
+from harness.history.invariant_types import Timeline
 from harness.history.lineage import Life
 from harness.jobs.kind import JobKind
 from harness.kube import kueue

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from fractions import Fraction
 
 from harness.history.changes import Change, Slot
-from harness.history.invariant import Timeline, Violation
+from harness.history.invariant_types import Timeline, Violation
 from harness.history.invariants.charges import charge_of, ended_pods
 from harness.history.invariants.cohorts import COHORT, Node, Quotas, Share
 from harness.history.invariants.common import is_by_controller, is_released, releases, system_on

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from harness.history.changes import Change
-from harness.history.invariant import Timeline, Violation
+from harness.history.invariant_types import Timeline, Violation
 from harness.history.invariants.common import is_by_controller
 from harness.history.invariants.placement import Runs
 from harness.history.lineage import Life

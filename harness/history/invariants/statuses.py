@@ -6,7 +6,7 @@ from typing import Any
 import orjson
 
 from harness.history.changes import Change
-from harness.history.invariant import Timeline, Violation
+from harness.history.invariant_types import Timeline, Violation
 from harness.history.invariants.common import is_by_controller, operators_on, sent_to_multikueue
 from harness.history.invariants.results import result_of
 from harness.history.lineage import Life, work_of

@@ -13,7 +13,7 @@ from harness.kube.objects import Key, Obj, controller_of, dig, is_terminating, k
 from harness.systems.reference.clusters import configured_clusters
 from harness.systems.reference.config import ReferenceConfig
 from harness.systems.reference.dispatch_step import Dispatch
-from harness.systems.reference.generation import workload_name
+from harness.systems.reference.new_workloads import workload_name
 from harness.systems.reference.nomination import Nominator
 from harness.systems.reference.remotes import Remotes
 from harness.systems.reference.workers import Workers

@@ -26,9 +26,9 @@ from harness.kube.objects import (
     uid_of,
 )
 from harness.kube.resources import Resource
-from harness.systems.reference.generation import describes, new_workload, pod_sets, priority_fields, workload_name
 from harness.systems.reference.job_webhooks import is_eligible, job_webhooks
 from harness.systems.reference.lifecycle import complete_eviction
+from harness.systems.reference.new_workloads import describes, new_workload, pod_sets, priority_fields, workload_name
 from harness.systems.reference.workloads import finish, release_quota, save_status, set_in_use, set_observed
 
 _DEPENDENCY_POLL = 0.25

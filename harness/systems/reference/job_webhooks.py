@@ -4,8 +4,8 @@ from functools import partial
 
 from harness.controllers.python.client import Client
 from harness.controllers.python.reconciler import Admission, Denied, Webhook
-from harness.jobs.checking import checked, explained, read_components
 from harness.jobs.kind import JobKind, MissingDependencyError
+from harness.jobs.manifest_mistakes import checked, explained, read_components
 from harness.jobs.registry import Kinds
 from harness.kube import kueue
 from harness.kube.objects import Obj, controller_of, dig, ensure, labels_of, namespace_of
