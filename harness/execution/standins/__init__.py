@@ -9,9 +9,9 @@ from harness.controllers.python.client import Client
 from harness.controllers.python.reconciler import Reconciler
 from harness.execution.execution import Ending, Execution, Stall
 from harness.execution.standins.outcomes import JobOutcomes
-from harness.execution.standins.rayjob import RayJobOperator
+from harness.execution.standins.rayjob_operator import RayJobOperator
 from harness.execution.standins.stand_in import Dispatching, StandIn, StatusOperator
-from harness.execution.standins.trainjob import TrainJobOperator
+from harness.execution.standins.trainjob_operator import TrainJobOperator
 from harness.jobs.kind import JobKind
 from harness.jobs.kinds.rayjob import RayJob
 from harness.jobs.kinds.trainjob import TrainJob
