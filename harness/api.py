@@ -50,7 +50,8 @@ def open_fleet(topology: str | Path | None = None, **overrides: Any) -> Iterator
     have failed on them. Any failure leaves a bundle, which a note on the exception names. Ctrl-C gives no verdict.
     """
     spec, problems = _resolve(topology, overrides), Problems()
-    settings, caller = spec.settings, sys._getframe(2).f_globals
+    callers = (frame.f_globals for frame, _ in traceback.walk_stack(sys._getframe(1)))
+    settings, caller = spec.settings, next(each for each in callers if each.get("__name__") != "contextlib")
     script = Path(caller.get("__file__", _SOURCE))
     recorder, remove_artifacts = Recorder(_warn, Path.cwd(), ran_before=[]), remover_of(settings.artifacts)
     evidence = partial(claim_evidence_folder, settings.artifacts, script.stem)
@@ -121,7 +122,7 @@ def _checking_leaks(
     frames = [frame for frame, _ in traceback.walk_stack(sys._getframe()) if frame.f_code.co_name == "<module>"]
     scripts = ["__main__", *(str(frame.f_globals.get("__name__")) for frame in frames)]
     findings = Findings(name, settings.leaks_allow, problems, _warn if settings.leaks == "warn" else None)
-    (late_use := LateUseCheck()).begin(findings, [str(caller.get("__name__"))], scripts=scripts)
+    (late_use := LateUseCheck()).begin(findings, [str(caller.get("__name__")), "__main__"], scripts=scripts)
     check = LeakCheck(late_use, findings)
     try:
         yield [check]

@@ -45,7 +45,8 @@ def read_document(
     if not isinstance(data, dict) or not is_ours(data):
         raise InputError(path, f"is not {what} of multikueue-harness; {remedy}")
     if (version := data.get("version", FORMAT_VERSION)) != FORMAT_VERSION:
-        problem = f"this release reads format {FORMAT_VERSION}, not {version!r:.20}; upgrade multikueue-harness"
+        remedy = "upgrade multikueue-harness" if isinstance(version, int) else "write it as a number"
+        problem = f"this release reads format {FORMAT_VERSION}, not {version!r:.20}; {remedy}"
         raise InputError(path, problem, field="version")
     return data
 

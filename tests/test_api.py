@@ -65,6 +65,7 @@ def test_however_the_block_is_left_it_raises_what_would_have_failed_a_test(tmp_p
         raised, message, notes = endings[name]
         assert (raised, [each for each in texts if each not in message]) == (error, []), message
         assert [Path(each.removeprefix("Timeline: ")).exists() for each in notes] == [True] * (name != "an_interrupt")
+    assert all("/script-" in note for _, _, notes in endings.values() for note in notes)
     assert "a check was waived: leaks" in done.stderr
     kept = [each.read_text() for each in (tmp_path / "fleet-artifacts").rglob("*") if each.is_file()]
     assert not any("hunter-two" in text for text in [*kept, done.stdout])

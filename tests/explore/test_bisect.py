@@ -156,9 +156,10 @@ def test_a_record_that_an_editor_saved_reads_the_same(tmp_path):
         ('{"version": 1, "fol', "is cut short, or is not a record of a test order"),
         ("[" * 100_000, "is cut short, or is not a record of a test order"),
         ('{"version": 2}', "version: this release reads format 1, not 2; upgrade"),
+        ('{"version": "1"}', "version: this release reads format 1, not '1'; write it as a number"),
         (json.dumps(asdict(ORDER) | {"workers": {"gw0": 3}}), "workers.gw0: should be a valid list, not 3; run the"),
     ],
-    ids=["cut short", "too deep", "newer", "wrong type"],
+    ids=["cut short", "too deep", "newer", "quoted version", "wrong type"],
 )
 def test_a_bad_record_is_refused_with_the_remedy(tmp_path, text, message):
     (tmp_path / "order.json").write_text(text)

@@ -71,9 +71,9 @@ def its_own_error():
 
 
 def a_leak():
-    with bare(
-        reconcilers=[{"factory": each, "clusters": "manager"} for each in (KeepsItsClient, KeepsWhatItSaw)]
-    ) as fleet:
+    reconcilers = [{"factory": each, "clusters": "manager"} for each in (KeepsItsClient, KeepsWhatItSaw)]
+    with ExitStack() as stack:  # As a notebook does.
+        fleet = stack.enter_context(bare(reconcilers=reconcilers))
         fleet.manager.create(config_map("seen"))
         fleet.eventually(lambda: any(SEEN))
 
