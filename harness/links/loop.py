@@ -47,8 +47,9 @@ class LoopThread:
 
     def _failed(self, _: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
         error = context.get("exception")
-        # Any client may break its connection, at any point of a handshake too.
-        if error and not isinstance(error, ConnectionError | ssl.SSLError):
+        # A connection may break, or be given up, in mid-handshake. uvloop's TLS layer may then write to it even so.
+        is_closed = "protocol" in context and "the handler is closed" in str(error)
+        if error and not is_closed and not isinstance(error, ConnectionError | ssl.SSLError):
             for listener in tuple(self._listeners):
                 listener(error)
 
