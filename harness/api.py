@@ -59,8 +59,10 @@ def open_fleet(topology: str | Path | None = None, **overrides: Any) -> Iterator
     error: BaseException | None = None
     try:
         with closing(FleetHost(settings)) as host, _checking_leaks(settings, script.name, caller, problems) as checks:
-            options: dict[str, Any] = {"problems": problems, "evidence": evidence, "observers": [recorder, *checks]}
-            with run_fleet(host, spec, name=script.name, seed=settings.seed, **options) as run:
+            name, seed, observers = script.name, settings.seed, [recorder, *checks]
+            with run_fleet(
+                host, spec, name=name, seed=seed, problems=problems, evidence=evidence, observers=observers
+            ) as run:
                 hook = sys.unraisablehook
                 try:
                     yield run.fleet

@@ -14,6 +14,7 @@ from harness.errors import InfrastructureError
 
 CACHE_VARIABLE = "MKHARNESS_CACHE"
 MANIFEST = "bundle.json"
+LOGS = "logs"
 
 
 def bundled_root() -> Path:

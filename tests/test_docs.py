@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from tests.inner import ROOT, environment, run_pytest
+from tests.reference_pages.markdown import anchor_of
 
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 FILE = re.compile(r"^```\w+\n# ([\w/.-]+\.(?:py|yaml))\n(.*?)^```", re.MULTILINE | re.DOTALL)
@@ -42,4 +43,4 @@ def test_links_lead_somewhere(page):
         assert target.exists()
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
-            assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
+            assert anchor in [anchor_of(each) for each in headings]

@@ -13,7 +13,6 @@ from harness.paths import MANIFEST
 HISTORY = "history.jsonl"
 OBJECTS = "objects.yaml"
 TIMELINE = "timeline.html"
-LOGS = "logs"
 
 
 @dataclass

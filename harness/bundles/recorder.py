@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from harness.bundles.bundle import HISTORY, LOGS, Bundle, open_bundle
+from harness.bundles.bundle import HISTORY, Bundle, open_bundle
 from harness.bundles.formats import Failure, write_document
 from harness.bundles.journal import Journal
 from harness.bundles.provenance import manifest_of
@@ -20,7 +20,7 @@ from harness.history.scrubbed_file import ScrubbedFile
 from harness.lifecycle.observer import Observer
 from harness.lifecycle.run import FleetRun
 from harness.links.records import Note
-from harness.paths import MANIFEST
+from harness.paths import LOGS, MANIFEST
 
 DIVERGED = "the replay diverged: "
 

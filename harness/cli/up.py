@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import typer
 
 from harness.errors import FleetError
+from harness.paths import LOGS
 from harness.settings import OPTIONS, Settings
 from harness.verdict import Problems
 
@@ -75,6 +76,6 @@ def _directions(run: "FleetRun") -> str:
         lines.append(f"A job on {topology.manager.name} is dispatched if it has the label {label}.")
     if topology.operators:
         lines.append("Operators are stand-ins: no pod runs, and a job runs until it is deleted.")
-    if (logs := run.evidence / "logs").exists():
+    if (logs := run.evidence / LOGS).exists():
         lines.append(f"Controllers' logs: {logs}")
     return "\n".join([*lines, "Ctrl-C removes everything."])

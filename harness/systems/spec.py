@@ -38,7 +38,7 @@ class FleetSpec:
 
     @property
     def has_kueue(self) -> bool:
-        """For users' tests to ask. The harness does not."""
+        """Outside this package, only users' tests ask it, through the fixture `fleet_has_kueue`."""
         return any(isinstance(each, Kueue) for each in self.systems.values())
 
     def require_kind(self, name: str) -> None:

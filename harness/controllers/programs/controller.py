@@ -15,6 +15,7 @@ from harness.controllers.programs.output import Output
 from harness.controllers.services import ControllerServices
 from harness.errors import FleetError, InfrastructureError, InputError
 from harness.machine.process import Process, exit_report, last_lines, wait_until
+from harness.paths import LOGS
 from harness.verdict import Rank
 
 # controller-runtime recovers from a panic in a reconcile, and the race detector does not end the process.
@@ -35,9 +36,7 @@ class ProgramController(Controller):
         self._log_start = self._scanned = 0
         self._scanning = threading.Lock()
         self._ready = False
-        self._output = Output(
-            services.evidence / "logs" / f"{self._label}.log", services.scrubber, self._report_trouble
-        )
+        self._output = Output(services.evidence / LOGS / f"{self._label}.log", services.scrubber, self._report_trouble)
 
     @property
     def running(self) -> bool:

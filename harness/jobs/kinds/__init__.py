@@ -1,1 +1,1 @@
-"""The built-in job kinds, one module for each operator."""
+"""The built-in job kinds, with a module for each kind or family of kinds."""
