@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import re
 import sys
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -10,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness.downloads.cache import cached
+from harness.downloads.mirrors import without_login
 from harness.errors import InfrastructureError
 from harness.machine.capacity import free_megabytes
 from harness.paths import CACHE_VARIABLE, cache_folder
@@ -39,7 +39,7 @@ def fetch(pin: Pin, programs: Sequence[str]) -> Path:
 def _download(pin: Pin, programs: Sequence[str], ready: Path) -> None:
     why = "the cached copy is damaged" if pin.folder.exists() else "first use only"
     channel = os.environ.get(CHANNEL_VARIABLE) or "conda-forge"
-    print(f"Fetching {pin.package} {pin.version} from {_without_login(channel)} ({why})", file=sys.stderr)
+    print(f"Fetching {pin.package} {pin.version} from {without_login(channel)} ({why})", file=sys.stderr)
     # In a thread, because the caller's own may already be running an event loop.
     with ThreadPoolExecutor(1) as thread:
         thread.submit(asyncio.run, _install(pin, channel, ready.parent)).result()
@@ -64,12 +64,8 @@ async def _install(pin: Pin, channel: str, scratch: Path) -> None:
         )
     except Exception as error:  # rattler's errors share no base class.
         raise InfrastructureError(
-            _without_login(f"cannot fetch {pin.package} {pin.version} from {channel}: {error}\n")
+            without_login(f"cannot fetch {pin.package} {pin.version} from {channel}: {error}\n")
             + f"Check the network, and the room in {scratch.parent} ({free_megabytes(scratch)} MB are free; "
             f"{CACHE_VARIABLE} moves it), or set {CHANNEL_VARIABLE} to a mirror of conda-forge, "
             "or KUBEBUILDER_ASSETS to a folder that holds etcd and kube-apiserver."
         ) from None
-
-
-def _without_login(text: str) -> str:
-    return re.sub(r"(?<=://)[^/\s]*@", "", text)
