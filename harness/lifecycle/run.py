@@ -141,7 +141,14 @@ class FleetRun:
         unsafe: set[str] = set()
         teardown.callback(self._release_planes, unsafe)
         teardown.enter_context(host.links.loop.reporting_to(self._loop_failed))
-        self.links = Links(host.links, self.planes, self.spec.topology.namespace, history.record, history.sent_writes)
+        self.links = Links(
+            host.links,
+            self.planes,
+            self.spec.topology.namespace,
+            history.record,
+            history.sent_writes,
+            self.spec.account_of,
+        )
         self.injector = FaultInjector(self.links, lambda cluster, ending: self.planes[cluster].etcd.touch(ending))
         self.links.interceptors += [self.injector, credentials := CredentialListener(self.scrubber)]
         self.watchers: dict[str, EtcdWatcher] = {}

@@ -43,6 +43,16 @@ def written_uids(answer: bytes) -> tuple[str, ...] | None:
         return None
 
 
+def status_message(answer: bytes) -> str:
+    """What an error's Status says. Empty if it cannot be read."""
+    try:
+        if answer.startswith(PROTOBUF_MAGIC):
+            return _fields(_fields(answer[len(PROTOBUF_MAGIC) :])[2])[3].decode()  # Status{message: 3}
+        return str(orjson.loads(answer)["message"])
+    except (ValueError, LookupError, TypeError):
+        return ""
+
+
 def identify_event(frame: bytes, protobuf: bool) -> tuple[str, Identity]:
     """The type of a watch event, and its object. The type is empty if the event cannot be read."""
     try:

@@ -1,7 +1,6 @@
 """One client's own way into one cluster."""
 
 import asyncio
-import hmac
 import re
 import secrets
 import time
@@ -11,7 +10,15 @@ from typing import Any
 import orjson
 
 from harness.kube.connection import Connection
-from harness.links.encodings import PROTOBUF_MAGIC, Framer, identify_event, identify_object, written_uids
+from harness.links.accounts import Credentials, UnauthorizedError
+from harness.links.encodings import (
+    PROTOBUF_MAGIC,
+    Framer,
+    identify_event,
+    identify_object,
+    status_message,
+    written_uids,
+)
 from harness.links.interceptor import InjectedAnswer, Interceptor, WatchEnded
 from harness.links.listener import Listener, ServerIdentity
 from harness.links.records import Delivery, Note, Request, parse_request
@@ -32,6 +39,7 @@ class Link:
         client: str,
         cluster: str,
         *,
+        account: str,
         upstream: Upstream,
         identity: ServerIdentity,
         interceptors: Sequence[Interceptor],
@@ -44,6 +52,7 @@ class Link:
         self.connection = Connection(
             self.listener.port.url, identity.ca_pem, secrets.token_urlsafe(), identity.client_tls
         )
+        self.credentials = Credentials(upstream, self.connection.token, account)
         self.hidden: frozenset[str] = frozenset()
         """The resources, by plural name, whose lists and watches come back empty."""
         self._upstream = upstream
@@ -62,10 +71,15 @@ class Link:
         return broken
 
     async def _handle(self, wire: Wire, head: Head, body: bytes) -> None:
-        if not carries_token(head, self.connection.token):
-            send_status(wire, 401, "this link needs its own token")
-            return
         request = parse_request(self.client, self.cluster, head.method.decode(), head.target.decode("latin-1"))
+        try:
+            request.user = await self.credentials.sign(head)
+        except UnauthorizedError as error:
+            if error.user:
+                request.user, request.code, request.message = error.user, 401, str(error)
+                self._record(request)
+            send_status(wire, 401, str(error))
+            return
         if request.verb == "create" and not request.name:
             request.name = identify_object(body).name
         elif request.verb == "update":
@@ -106,6 +120,7 @@ class Link:
         try:
             answer, content = await self._upstream.exchange(head, body)
             request.code = answer.status
+            request.message = status_message(content) if answer.status >= 400 else ""
             for interceptor in self._interceptors:
                 interceptor.overhear(request, content)
             if (request.is_write or (request.verb == "get" and request.resource)) and answer.status < 300:
@@ -123,10 +138,12 @@ class Link:
         try:
             source, answer = await self._upstream.open(head, b"")
             request.code = answer.status
-            self._record(request)
             if answer.status != 200:
-                wire.send(answer, await source.body())
+                request.message = status_message(content := await source.body())
+                self._record(request)
+                wire.send(answer, content)
                 return
+            self._record(request)
             wire.start_stream(answer)
             relay = asyncio.create_task(self._relay(source, wire, request, answer))
             endings: list[asyncio.Future[Any]] = [relay, breaker]
@@ -175,10 +192,6 @@ class Link:
         _, expiry = await self._upstream.exchange(Head(head.method, target, headers=head.headers), b"")
         if expiry:
             wire.send_chunk(expiry)
-
-
-def carries_token(head: Head, token: str) -> bool:
-    return hmac.compare_digest(head.header(b"authorization"), f"Bearer {token}".encode())
 
 
 def send_status(wire: Wire, code: int, message: str) -> None:

@@ -2,7 +2,7 @@
 
 import secrets
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from harness.kube.connection import kubeconfig
@@ -17,8 +17,16 @@ _DRAIN_TIMEOUT = 3.0
 
 class Links:
     def __init__(
-        self, host: LinkHost, planes: Mapping[str, Plane], namespace: str, record: Recorder, sent_writes: list[Request]
+        self,
+        host: LinkHost,
+        planes: Mapping[str, Plane],
+        namespace: str,
+        record: Recorder,
+        sent_writes: list[Request],
+        account_of: Callable[[str, str], str],
     ) -> None:
+        """`account_of` gives the ServiceAccount that a client is on a cluster, or "" for an administrator."""
+        self._account_of = account_of
         self.host = host
         self.loop = host.loop
         self.namespace = namespace
@@ -70,6 +78,7 @@ class Links:
         link = Link(
             client,
             cluster,
+            account=self._account_of(client, cluster),
             upstream=self._upstreams[cluster],
             identity=self.host.identity,
             interceptors=self.interceptors,

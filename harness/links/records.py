@@ -37,6 +37,10 @@ class Request:
     """Whether it is a write that names the resourceVersion that it expects, so that it can meet a conflict."""
     code: int = 0
     """The HTTP status; 0 if there was none."""
+    message: str = ""
+    """For a status of 400 or more, the apiserver's explanation."""
+    user: str = ""
+    """The ServiceAccount that it was made as, such as `system:serviceaccount:a:b`. Empty for an administrator."""
     revision: int = 0
     """For a write or a get, the resourceVersion in the answer."""
     uids: tuple[str, ...] | None = None

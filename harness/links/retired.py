@@ -4,7 +4,8 @@ from collections import deque
 from collections.abc import Callable
 from pathlib import Path
 
-from harness.links.link import Link, carries_token, send_status
+from harness.links.accounts import carries_token
+from harness.links.link import Link, send_status
 from harness.links.listener import Listener
 from harness.links.wire import Head, Wire
 

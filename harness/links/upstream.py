@@ -16,7 +16,7 @@ class Upstream:
     def __init__(self, plane: Plane) -> None:
         self._port = plane.apiserver_port.number
         self._tls = plane.apiserver_tls
-        self._authorization = f"Bearer {plane.connection.token}".encode()
+        self.admin_token = plane.connection.token
         self._idle: list[Wire] = []
         self._exchanges = 0
         self._in_flight: set[asyncio.Task[tuple[Head, bytes]]] = set()
@@ -26,13 +26,11 @@ class Upstream:
         return bool(self._exchanges or self._in_flight)
 
     async def open(self, head: Head, body: bytes) -> tuple[Wire, Head]:
-        """Send a request under the plane's own credential, and wait for the head of the answer."""
+        """Send a request, and wait for the head of the answer."""
         self._idle = [wire for wire in self._idle if not wire.lost]
         wire = self._idle.pop() if self._idle else await self._dial()
-        headers = [header for header in head.headers if header[0].lower() != b"authorization"]
-        headers.append((b"Authorization", self._authorization))
         try:
-            wire.send(Head(head.method, head.target, headers=headers), body)
+            wire.send(head, body)
             return wire, await wire.head()
         except BaseException:
             wire.abort()

@@ -71,10 +71,10 @@ def feature_gates(kubernetes_version: str) -> str:
     return "--feature-gates=" + ",".join(f"{gate}=false" for gate in off)
 
 
-def controller_manager_arguments(kubeconfig: Path) -> list[str]:
+def controller_manager_arguments(kubeconfig: Path, *, aggregates_roles: bool) -> list[str]:
     return [
         f"--kubeconfig={kubeconfig}",
-        "--controllers=garbagecollector,namespace,ttl-after-finished",
+        "--controllers=garbagecollector,namespace,ttl-after-finished" + ",clusterrole-aggregation" * aggregates_roles,
         "--leader-elect=false",
         "--secure-port=0",
         "--feature-gates=WatchListClient=false",  # The apiserver has WatchList off.

@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -29,11 +29,18 @@ class Blueprint:
     """CRDs, Namespaces and admission policies."""
     conversion: Certificate | None = None
     """Who answers conversion webhooks, on the plane's `webhook_port`."""
+    access_digest: str = ""
+    access: tuple[Obj, ...] = field(default=(), compare=False, repr=False)
+    """Namespaces, accounts and roles. Each boot applies them, so clusters that differ only here share a state."""
 
     @classmethod
     def of(cls, objects: Iterable[Obj], conversion: Certificate | None = None) -> "Blueprint":
         listed = tuple(objects)
-        return cls(hashlib.sha256(orjson.dumps(listed)).hexdigest()[:20], listed, conversion)
+        return cls(_digest(listed), listed, conversion)
+
+    def with_access(self, objects: Iterable[Obj]) -> "Blueprint":
+        listed = tuple(objects)
+        return replace(self, access_digest=_digest(listed), access=listed) if listed else self
 
     @cached_property
     def crds(self) -> list[Obj]:
@@ -41,6 +48,10 @@ class Blueprint:
 
     def state_folder(self, kubernetes_version: str) -> Path:
         return cache_folder("states") / f"{_STATE_FORMAT}-{kubernetes_version}-{self.digest}"
+
+
+def _digest(objects: tuple[Obj, ...]) -> str:
+    return hashlib.sha256(orjson.dumps(objects)).hexdigest()[:20]
 
 
 def with_conversion_at(state: dict[str, str], url: str, certificate: Certificate) -> dict[str, str]:

@@ -2,25 +2,34 @@
 
 import secrets
 import shutil
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 from harness.errors import InputError
 from harness.kube.api import Api
 from harness.kube.connection import Connection, kubeconfig
 from harness.kube.errors import ApiError, RequestError
-from harness.kube.objects import name_of
+from harness.kube.objects import Obj, name_of
 from harness.kube.resources import Catalog, Resource
 from harness.kube.tls import ResumingContext
 from harness.machine.ports import ReservedPort
 from harness.machine.process import Program, exit_report, wait_until
 from harness.planes import arguments
+from harness.planes.authorizer import wait_for_aggregation, wait_for_authorizer
 from harness.planes.backend import Backend
 from harness.planes.blueprint import Blueprint, with_conversion_at
 from harness.planes.etcd import Etcd
 from harness.planes.pki import Certificate
 
 _SYSTEM_NAMESPACES = ("default", "kube-system", "kube-public", "kube-node-lease")
+
+
+class RefusedError(InputError):
+    """The apiserver refused one of a blueprint's objects."""
+
+    def __init__(self, obj: Obj, error: ApiError) -> None:
+        super().__init__(f"{obj['kind']} {name_of(obj)}", f"was refused: {error.message}")
+        self.obj, self.reason = obj, error.message
 
 
 class Plane:
@@ -51,7 +60,7 @@ class Plane:
             try:
                 self.admin.create(obj)
             except ApiError as error:
-                raise InputError(f"{obj['kind']} {name_of(obj)}", f"was refused: {error.message}") from None
+                raise RefusedError(obj, error) from None
         self._wait_for_custom_resources()
         return self.etcd.values()
 
@@ -67,8 +76,23 @@ class Plane:
         if manager := self.binaries.controller_manager:
             config = self.folder / "controller-manager.kubeconfig"
             config.write_text(kubeconfig({"plane": self.connection}), "utf-8")
-            self._start(manager, arguments.controller_manager_arguments(config))
+            self._start(
+                manager, arguments.controller_manager_arguments(config, aggregates_roles=bool(self.blueprint.access))
+            )
+        if self.blueprint.access:
+            self.grant(self.blueprint.access)
         self.baseline = self.etcd.revisions()
+
+    def grant(self, objects: Iterable[Obj]) -> None:
+        """Apply namespaces, accounts and roles, and return once they are in force."""
+        for obj in objects:
+            try:
+                self.admin.apply(obj)
+            except ApiError as error:
+                raise RefusedError(obj, error) from None
+        if self.binaries.controller_manager:
+            wait_for_aggregation(self.admin, self.wait_until)
+        wait_for_authorizer(self.admin, self.wait_until)
 
     def death(self) -> str | None:
         """Which program has exited, if any, with the end of its log."""

@@ -3,8 +3,10 @@
 from collections.abc import Iterable
 
 from harness.errors import InfrastructureError
+from harness.kube import rbac
 from harness.kube.objects import Obj, is_terminating, revision_of
-from harness.kube.resources import NAMESPACE, Resource
+from harness.kube.resources import NAMESPACE, Resource, group_of
+from harness.planes.authorizer import wait_for_authorizer
 from harness.planes.plane import Plane
 
 # The apiserver builds in-memory state from these, and follows their removal late or not at all.
@@ -44,6 +46,8 @@ def _rewind(plane: Plane) -> str | None:
     if any(obj["kind"] == NAMESPACE.kind and is_terminating(obj) for _, obj in deleted):
         return "the namespace controller may still be emptying a namespace"
     _wait_for_watch_caches(plane, deleted)
+    if any(group_of(obj["apiVersion"]) == rbac.GROUP for _, obj in deleted):
+        wait_for_authorizer(plane.admin, plane.wait_until)
     # No key is newer than the baseline and none is missing, so every value is the baseline's own.
     if plane.etcd.changes_since(newest) != (set(), len(plane.baseline)):
         return "it was written to during the rewind"

@@ -41,6 +41,9 @@ class FleetSpec:
         """Outside this package, only users' tests ask it, through the fixture `fleet_has_kueue`."""
         return any(isinstance(each, Kueue) for each in self.systems.values())
 
+    def account_of(self, client: str, cluster: str) -> str:
+        return ""
+
     def require_kind(self, name: str) -> None:
         for system in self.systems.values():
             if reason := system.unsupported.get(name):
