@@ -53,8 +53,7 @@ def kubernetes_version(kubernetes: str | None = None) -> str:
 
 def pins(kubernetes: str | None = None) -> tuple[Pin, Pin]:
     """The etcd and Kubernetes packages for this machine."""
-    table: dict[str, Any] = tomllib.loads((clusters_folder() / "binaries.toml").read_text("utf-8"))
-    machine = f"{platform.system()}-{platform.machine()}".lower().replace("x86_64", "64")
+    table, machine = pin_table(), this_machine()
     if machine not in table:
         raise InfrastructureError(
             f"no control-plane binaries are pinned for {machine}. Set {ASSETS_VARIABLE} to a folder that "
@@ -66,6 +65,15 @@ def pins(kubernetes: str | None = None) -> tuple[Pin, Pin]:
         if wanted in (minor, entry["version"]):
             return Pin(machine, **table[machine]["etcd"]), Pin(machine, **entry)
     raise InputError("--fleet-kubernetes", f"{kubernetes!r} is not pinned; choose from {', '.join(servers)}")
+
+
+def pin_table() -> dict[str, Any]:
+    return tomllib.loads((clusters_folder() / "binaries.toml").read_text("utf-8"))
+
+
+def this_machine() -> str:
+    """As `pin_table` names it."""
+    return f"{platform.system()}-{platform.machine()}".lower().replace("x86_64", "64")
 
 
 def assets_folder(kubernetes: str | None) -> Path | None:
