@@ -73,11 +73,15 @@ def validated(
     try:
         return TypeAdapter(model).validate_python(data, context={"folder": folder or Path.cwd()})
     except ValidationError as failure:
-        error = failure.errors()[0]
+        errors = failure.errors()
+    # A misspelt key makes its neighbours look missing or wrong. In a later format, though, it may be no mistake.
+    place = errors[0]["loc"]
+    unknown = [each for each in errors if each["type"] == "extra_forbidden" and each["loc"][:-1] == place[:-1]]
+    misspelt = [each for each in unknown if place != ("version",) and _meant(model, each["loc"])]
+    error = (misspelt or errors)[0]
     field = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in error["loc"]).lstrip(".")
     if error["type"] == "extra_forbidden":
-        known = list(_owner(model, error["loc"][:-1]).model_fields)
-        close = difflib.get_close_matches(str(error["loc"][-1]), known, n=1)
+        known, close = _owner(model, error["loc"][:-1]).model_fields, _meant(model, error["loc"])
         problem = "is not a known field; " + (
             f"did you mean `{close[0]}`?" if close else f"use one of {', '.join(known)}"
         )
@@ -88,6 +92,10 @@ def validated(
     else:
         problem = f"{error['msg'].replace('Input should', 'should')}, not {error['input']!r:.80}"
     raise InputError(source, f"{problem}; {remedy}" if remedy else problem, field=field)
+
+
+def _meant(model: Any, path: tuple[int | str, ...]) -> list[str]:
+    return difflib.get_close_matches(str(path[-1]), list(_owner(model, path[:-1]).model_fields), n=1)
 
 
 def _owner(model: Any, path: tuple[int | str, ...]) -> Any:
