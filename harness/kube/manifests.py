@@ -44,7 +44,12 @@ for _tag in ("timestamp", "value", "binary"):
 
 def read_documents(path: Path) -> list[Any]:
     """Every document in the file that is not empty, as kubectl reads it."""
-    return _documents(path, _read_text(path), yaml_documents)
+    return parse_documents(path, read_text(path))
+
+
+def parse_documents(source: str | Path, text: str) -> list[Any]:
+    """As `read_documents`, for text that is in no file."""
+    return _documents(source, text, yaml_documents)
 
 
 def read_mapping(path: Path) -> Obj:
@@ -54,12 +59,12 @@ def read_mapping(path: Path) -> Obj:
 
 def parse_mapping(source: str, text: str) -> Obj:
     """As `read_mapping`, for a file that is held in a ConfigMap."""
-    return _only_mapping(source, _documents(source, text, yaml_documents))
+    return _only_mapping(source, parse_documents(source, text))
 
 
 def read_own_format(path: Path) -> Obj:
     """A mapping in a format of the harness's own. That is YAML 1.1, where `y` is text and `1:30` is 90."""
-    return _only_mapping(path, _documents(path, _read_text(path), lambda text: yaml.load_all(text, _Loader)))
+    return _only_mapping(path, _documents(path, read_text(path), lambda text: yaml.load_all(text, _Loader)))
 
 
 def read_objects(path: Path) -> list[Obj]:
@@ -129,7 +134,7 @@ def _objects_in(source: str | Path, document: Any, place: str) -> Iterator[Obj]:
     yield document
 
 
-def _read_text(path: Path) -> str:
+def read_text(path: Path) -> str:
     data = read_bytes(path)
     try:
         return data.decode(json.detect_encoding(data))
@@ -166,7 +171,7 @@ def _check_json_limits(source: str | Path, level: list[Any]) -> None:
     while collections := [each for each in level if isinstance(each, list | dict)]:
         level = [inner for each in collections for inner in (each.values() if isinstance(each, dict) else each)]
         values, depth = values + len(level), depth + 1
-        _check_size(source, depth, values)
+        check_size(source, depth, values)
 
 
 def _check_limits(source: str | Path, text: str) -> None:
@@ -188,10 +193,10 @@ def _check_limits(source: str | Path, text: str) -> None:
         elif isinstance(event, yaml.CollectionEndEvent):
             anchor, before = open_nodes.pop()
             anchored[anchor] = values - before
-        _check_size(source, len(open_nodes), values)
+        check_size(source, len(open_nodes), values)
 
 
-def _check_size(source: str | Path, depth: int, values: int) -> None:
+def check_size(source: str | Path, depth: int, values: int) -> None:
     if depth > MAX_DEPTH:
         raise InputError(source, f"is nested deeper than the limit of {MAX_DEPTH} levels; flatten it")
     if values > MAX_VALUES:

@@ -1,0 +1,1 @@
+"""Turning an entry of a cluster's `apply` into objects."""
