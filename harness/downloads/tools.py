@@ -10,7 +10,7 @@ from harness.errors import InfrastructureError
 
 Tool = Literal["kustomize", "helm"]
 _COMMANDS = {"kustomize": "kustomize build", "helm": "helm template"}
-_TO_INSTALL = {"kustomize": "kustomize 5 or newer", "helm": "Helm 3.16 or newer"}
+_TO_INSTALL = {"kustomize": "kustomize 5 or newer", "helm": "Helm 3.18 or newer"}
 
 
 def tool_path(tool: Tool, machine: str | None = None) -> Path:

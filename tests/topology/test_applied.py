@@ -215,6 +215,28 @@ def test_the_objects_are_those_of_a_plain_build(more):
     assert all(Path(each.file.partition(" (")[0]).is_file() for each in written)
 
 
+@pytest.mark.parametrize(("encoding", "newline"), [("utf-16", "\r\n"), ("utf-8", "\r")])
+def test_a_file_that_kustomize_would_cut_short_is_refused(encoding, newline):
+    write(OVERLAY)
+    Path("base/queues.yaml").write_text(OVERLAY["base/queues.yaml"], encoding, newline=newline)
+
+    with pytest.raises(InputError, match=r"^base/queues\.yaml: kustomize would drop documents"):
+        rendered("overlays/gpu")
+
+
+@pytest.mark.parametrize("file", ["plain/a.yaml", "base/queues.yaml", "chart/templates/a.yaml"])
+def test_an_untidy_file_gives_what_a_clean_one_does(file):
+    write(OVERLAY | CHART | {file: f"{manifest('a')}---\n{manifest('b')}"})
+    clean = rendered(entry := Path(file).parts[0])
+    listed = yaml.dump({"apiVersion": "v1", "kind": "List", "items": [yaml.safe_load(manifest("b"))]})
+
+    Path(file).write_text(f"# A\n---\n{manifest('a')}---\n--- # B\n{listed}---\n", "utf-8-sig", newline="\r\n")
+
+    untidy = rendered(entry)
+    assert len(untidy) == len(clean)
+    assert all(each in untidy for each in clean)
+
+
 def test_a_linked_kustomization_names_the_real_files():
     write(OVERLAY)
     Path("link").symlink_to("overlays/gpu")

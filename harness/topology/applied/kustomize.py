@@ -6,9 +6,10 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from harness.documents import read_bytes
 from harness.downloads.mirrors import without_login
 from harness.errors import InputError
-from harness.kube.manifests import parse_mapping
+from harness.kube.manifests import parse_mapping, read_documents
 from harness.kube.objects import Obj, dig
 from harness.topology.applied.parsing import objects_in_text
 from harness.topology.applied.running import Runner, running
@@ -16,6 +17,7 @@ from harness.topology.applied.written import Written, shown
 
 KUSTOMIZATION_FILES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 _ORIGIN = "config.kubernetes.io/origin"
+_OTHER_LINE_ENDS = re.compile(rb"\r---|\n\0-\0-\0-")  # Old Macs', and any in UTF-16.
 _REMEDY = "correct the kustomization, or the file that the message names"
 _BY_HAND = "list a file with the output of your own `kustomize build` instead"
 _HINTS = {
@@ -34,8 +36,17 @@ def build(kustomization: Path) -> list[Written]:
         output = kustomize.output("build", folder, remedy=_REMEDY, hints=_HINTS)
         objects = objects_in_text(f"{shown(folder)} (as built)", output)
         origins = meanwhile.result()
+    for file in dict.fromkeys(origins.values()):
+        _refuse_unsplit(Path(file))
     files = [origins.get(_identity(obj), shown(kustomization)) for obj in objects]
     return [Written(f"{file} (through {shown(folder)})", obj) for file, obj in zip(files, objects, strict=True)]
+
+
+def _refuse_unsplit(path: Path) -> None:
+    """kustomize splits documents by their bytes. Where that finds no `---`, it keeps the first and says nothing."""
+    if path.is_file() and _OTHER_LINE_ENDS.search(read_bytes(path)) and len(read_documents(path)) > 1:
+        problem = "kustomize would drop documents of this file; save it as UTF-8, with LF or CRLF line ends"
+        raise InputError(shown(path), problem)
 
 
 def _origins(kustomize: Runner, folder: Path) -> dict[str, str]:
