@@ -6,6 +6,7 @@ from pathlib import Path
 
 from harness.downloads.binaries import ASSETS_VARIABLE
 from harness.downloads.conda import CHANNEL_VARIABLE
+from harness.downloads.mirrors import MIRROR_VARIABLE, REGISTRY_VARIABLE
 from harness.paths import CACHE_VARIABLE
 from harness.settings import OPTIONS, Option
 from tests.reference_pages.markdown import table
@@ -31,6 +32,8 @@ _DEFAULT = re.compile(r" \(default: (.*)\)$")
 VARIABLES = {
     CACHE_VARIABLE: "Where binaries and prepared etcd states are kept. The default is `~/.cache/multikueue-harness`",
     CHANNEL_VARIABLE: "A mirror of conda-forge to download from. The pinned hashes still apply",
+    REGISTRY_VARIABLE: "A [mirror](downloads.md#mirrors) that replaces the registry of each image and chart fetched",
+    MIRROR_VARIABLE: "A [base URL](downloads.md#mirrors) that replaces the scheme and host of each plain download",
     ASSETS_VARIABLE: (
         "A folder with `etcd` and `kube-apiserver`, such as envtest's, to use in place of a download. Unless it also "
         "has `kube-controller-manager`, the tests that need one skip. `--fleet-kubernetes` wins over it"
