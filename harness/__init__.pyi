@@ -2,6 +2,7 @@
 from . import jobs as jobs
 from .api import open_fleet as open_fleet
 from .controllers.controller import Controller as Controller
+from .controllers.metrics import Sample as Sample
 from .controllers.python.client import Client as Client
 from .controllers.python.reconciler import Admission as Admission
 from .controllers.python.reconciler import Denied as Denied

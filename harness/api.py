@@ -83,7 +83,9 @@ def open_fleet(topology: str | Path | None = None, **overrides: Any) -> Iterator
     if isinstance(error, InfrastructureError):
         problems.report(Rank.INFRASTRUCTURE, str(error))
     is_own = _outcome(error) == "failed" and not isinstance(error, FleetError)
-    verdict = decide(problems.standing(), "".join(traceback.format_exception(error)) if is_own else "")
+    verdict = decide(
+        problems.standing(), "".join(traceback.format_exception(error)) if is_own else "", problems.refusals
+    )
     if verdict and run:
         verdict.args = (run.scrubber.text(str(verdict)),)
     if (error := verdict or error) and _outcome(error) == "failed" and (bundle := recorder.fail(error, script)):
@@ -92,6 +94,8 @@ def open_fleet(topology: str | Path | None = None, **overrides: Any) -> Iterator
     remove_artifacts()
     for check, reason in problems.waivers.items():
         _warn(f"a check was waived: {check}: {reason}")
+    for line in (*problems.refusals, *problems.told_departures()):
+        _warn(line)
     if error:
         raise error from None if verdict else error.__cause__
 

@@ -14,6 +14,14 @@ class InputError(HarnessError):
         super().__init__(f"{source}: {field}: {problem}" if field else f"{source}: {problem}")
 
 
+class ConfigurationError(InputError):
+    """What was applied to a cluster would not work. For `mkharness check` this is a finding, and no bad input."""
+
+    def __init__(self, cluster: str, subject: str, cause: str, file: str) -> None:
+        super().__init__(file, cause, field=f"{subject} on {cluster}")
+        self.cluster, self.subject, self.cause, self.file = cluster, subject, cause, file
+
+
 class UnknownNameError(InputError, LookupError):
     """A call named something that nothing in the fleet could ever be."""
 

@@ -14,6 +14,8 @@ from harness.errors import InputError
 from harness.paths import shortened
 
 _MOST_SHARDS = 1000
+_VERSION = re.compile(r"v?\d{1,9}\.\d{1,9}\.\d{1,9}(-[0-9A-Za-z]+(\.[0-9A-Za-z]+)*)?", re.ASCII)
+_LONGEST_TAG = 128
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ class Option:
     @property
     def key(self) -> str:
         """In an ini file, and as a keyword of `open_fleet`."""
-        return self.name if self.name.startswith("kueue_") else f"fleet_{self.name}"
+        return self.name if self.name.startswith("kueue") else f"fleet_{self.name}"
 
     @property
     def flag(self) -> str:
@@ -76,6 +78,20 @@ def _existing(text: str, folder: Path) -> Path:
 
 def _name_or_path(text: str, folder: Path) -> str | Path:
     return path if (path := _path(text, folder)).is_file() else text
+
+
+def is_version(text: str) -> bool:
+    return len(text) < _LONGEST_TAG and _VERSION.fullmatch(text) is not None
+
+
+def _release(text: str, _: Path) -> str:
+    if not is_version(text):
+        raise ValueError(f"{text!r} is not a release; write one such as v0.19.2, or give a path with --kueue-binary")
+    return text
+
+
+def _release_or_paths(text: str, folder: Path) -> str:
+    return text if is_version(text) else ",".join(str(_existing(each, folder)) for each in text.split(","))
 
 
 def _whole_number(text: str, _: Path) -> int:
@@ -137,8 +153,12 @@ class Settings:
     image: str | None = _typed(None, "IMAGE", "for containers, an image with etcd and kube-apiserver on its PATH")
     kubernetes: str | None = _reused(None, "VERSION", "the clusters' Kubernetes: 1.32, 1.33 or 1.34 (default: 1.34)")
     manifests: tuple[Path, ...] = _typed((), "PATH", "a file or folder with CRDs and webhooks as released", _existing)
-    kueue_binary: Path | None = _typed(None, "PATH", "test this Kueue manager in place of the reference", _existing)
+    kueue: str | None = _typed(None, "VERSION", "test this release of Kueue, fetched on first use", _release)
+    kueue_binary: Path | None = _typed(None, "PATH", "as --kueue, with a manager that you built", _existing)
     kueue_image: str | None = _typed(None, "IMAGE", "as --kueue-binary, taking the manager out of this image")
+    kueue_previous: str | None = _typed(
+        None, "VERSION|PATH,MANIFESTS", "the Kueue that upgrades start from", _release_or_paths
+    )
     kueue_config: Path | None = _typed(None, "PATH", "a Kueue Configuration to merge in", _existing)
     kueue_feature_gates: dict[str, bool] | None = _reused(None, "A=true,B=false", "feature gates for Kueue", _gates)
     kind: tuple[str, ...] = _typed((), "MODULE:CLASS", "a job kind of your own")

@@ -3,7 +3,7 @@
 import re
 import threading
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum, auto
 
@@ -54,6 +54,10 @@ class Problems:
         self.on_report: Callable[[Problem], None] | None = None
         self.waivers: dict[str, str] = {}
         """The checks that were not made in full, each with the reason."""
+        self.refusals: dict[str, None] = {}
+        """What RBAC refused. A controller may do without it, so this explains a failure, and is none."""
+        self.departures: dict[str, list[str]] = {}
+        """Each way in which the fleet is not as the user's files say, with its clusters."""
         self._lock = threading.RLock()
         self._found: dict[str, Problem] = {}
         self._expected: set[str] = set()
@@ -72,6 +76,9 @@ class Problems:
     def waive(self, check: str, reason: str) -> None:
         with self._lock:
             self.waivers.setdefault(check, reason)
+
+    def told_departures(self) -> list[str]:
+        return [f"{', '.join(dict.fromkeys(clusters))}: {how}" for how, clusters in self.departures.items()]
 
     def expect(self, pattern: re.Pattern[str]) -> bool:
         """Excuse the findings so far that match, and say whether there was one."""
@@ -97,7 +104,7 @@ class Problems:
             raise error
 
 
-def decide(problems: Sequence[Problem], own_error: str = "") -> HarnessError | None:
+def decide(problems: Sequence[Problem], own_error: str = "", refusals: Iterable[str] = ()) -> HarnessError | None:
     """The error that fails a test with these findings. Without any, its body's `own_error` speaks for itself."""
     if not problems:
         return None
@@ -106,5 +113,6 @@ def decide(problems: Sequence[Problem], own_error: str = "") -> HarnessError | N
         # Whatever else went wrong then is no evidence.
         return InfrastructureError(ranked[0].text)
     more = [f"... and {len(ranked) - _MOST_SHOWN} more"] if len(ranked) > _MOST_SHOWN else []
+    refused = [f"Refused by RBAC: {each}" for each in list(refusals)[:_MOST_SHOWN]]
     own = [f"The test's own code failed too, perhaps because of that:\n{own_error}"] if own_error else []
-    return FleetError("\n\n".join([*(each.text for each in ranked[:_MOST_SHOWN]), *more, *own]))
+    return FleetError("\n\n".join([*(each.text for each in ranked[:_MOST_SHOWN]), *more, *own, *refused]))

@@ -37,4 +37,4 @@ def lacking(recorded: Iterable[str], given: Iterable[str]) -> list[str]:
 
 
 def _flag(option: str) -> str:
-    return option.partition("=")[0].replace("--kueue-image", "--kueue-binary")
+    return re.sub("^--kueue-(image|binary)$", "--kueue", option.partition("=")[0])

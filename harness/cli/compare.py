@@ -10,13 +10,14 @@ import typer
 
 from harness.cli.invocation import suite_arguments
 from harness.errors import HarnessError, InputError
+from harness.settings import is_version
 
 if TYPE_CHECKING:
     from harness.explore.compare.results import Results
     from harness.machine.workspace import Workspace
 
-_OF_ONE_SIDE = ("--kueue-binary", "--kueue-image", "--fleet-results")
-_SYSTEM = "`reference` or a Kueue binary, then its own manifests after commas; or a .json file from --fleet-results."
+_OF_ONE_SIDE = ("--kueue", "--kueue-binary", "--kueue-image", "--fleet-results")
+_SYSTEM = "`reference`, a Kueue version or binary, then manifests after commas; or a .json file from --fleet-results."
 
 
 def compare(
@@ -36,7 +37,7 @@ def compare(
     did not finish or no test passed on both, and else with 0.
 
     \b
-    mkharness compare old/kueue,old/kueue.yaml new/kueue,new/kueue.yaml --fleet-manifests operators/ -n 2
+    mkharness compare v0.18.1 v0.19.2 -n 2
     """
     from harness.explore.compare.differences import (
         has_compared_systems,
@@ -99,12 +100,12 @@ def _results_of(sides: dict[str, str], arguments: list[str], out: Path) -> "list
 def _command(side: str, arguments: list[str], folder: Path) -> list[str]:
     """pytest's arguments to test this side. Empty if its results are already in a file."""
     system, *manifests = side.split(",")
-    for path in manifests if system == "reference" else [system, *manifests]:
+    for path in manifests if system == "reference" or is_version(system) else [system, *manifests]:
         if not Path(path).expanduser().exists():
             raise InputError(path, f"does not exist; a system is {_SYSTEM}")
     if side.endswith(".json") and not manifests:
         return []
-    own = [] if system == "reference" else [f"--kueue-binary={system}"]
+    own = [] if system == "reference" else [f"--kueue={system}" if is_version(system) else f"--kueue-binary={system}"]
     own += [f"--fleet-manifests={path}" for path in manifests]
     return suite_arguments([*own, f"--fleet-artifacts={folder}", *arguments])
 

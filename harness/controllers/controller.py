@@ -3,9 +3,13 @@
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from os import PathLike
 from typing import Any
 
+from harness.controllers.metrics import Sample
 from harness.controllers.services import ControllerServices
+from harness.errors import InputError, UnavailableError
+from harness.topology.topology import SYSTEM_NAME
 
 
 class Controller(ABC):
@@ -71,6 +75,44 @@ class Controller(ABC):
         self.kill()
         self.start()
 
+    def metrics(self) -> list[Sample]:
+        """Return a `Sample` for each line that Kueue's Prometheus endpoint has now.
+
+        ```python
+        fleet.submit(jobs.job("train")).wait_running()
+        samples = fleet.manager.controller().metrics()
+        assert [each.value for each in samples if each.name == "kueue_admitted_workloads_total"] == [1]
+        ```
+
+        The test is skipped on the reference, which has no metrics. Any other controller raises `InputError`.
+        """
+        if self.name == SYSTEM_NAME:
+            raise UnavailableError("needs Kueue's metrics, which the reference does not have; pass --kueue VERSION")
+        raise InputError(
+            f"the controller {self.name}", f"has no metrics that the harness knows; only {SYSTEM_NAME} has"
+        )
+
+    def upgrade(
+        self,
+        *,
+        kueue: str | None = None,
+        binary: str | PathLike[str] | None = None,
+        manifests: str | PathLike[str] | Sequence[Any] = (),
+    ) -> None:
+        """Replace this cluster's running Kueue, with its CRDs, webhooks and roles, and return once the new one serves.
+
+        Give a release such as `kueue="v0.19.2"`, or a `binary` and its `manifests`. With no argument it is the Kueue of
+        the command line. Jobs, queues and the operators' CRDs stay. If the cluster's `apply` installs Kueue,
+        `manifests` are the entries for the new install.
+
+        The test is skipped on the reference. Raises `InputError` for any other controller, and if nothing would change.
+        """
+        __tracebackhide__ = True
+        if self.name != SYSTEM_NAME:
+            raise InputError(f"the controller {self.name}", f"cannot be upgraded; only {SYSTEM_NAME} can")
+        listed = [manifests] if isinstance(manifests, str | PathLike | dict) else manifests
+        self._services.upgrade(self._clusters[0], kueue, binary, listed)
+
     def __repr__(self) -> str:
         return f"<Controller {self.name} on {', '.join(self._clusters)}>"
 
@@ -82,6 +124,9 @@ class Controller(ABC):
 
     @abstractmethod
     def _halt(self) -> None: ...
+
+    def _shown_log(self) -> str:
+        return self._services.scrubber.text(self.log)
 
     def _close(self) -> None:
         with self._lock:

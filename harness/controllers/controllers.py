@@ -13,7 +13,7 @@ from harness.controllers.programs.launch import Launch, launch_of
 from harness.controllers.python.controller import PythonController
 from harness.controllers.python.reconciler import Factory
 from harness.controllers.services import ControllerServices
-from harness.kube.objects import dig
+from harness.kube.objects import dig, key_of, merged, revision_of
 from harness.kube.resources import Resource
 from harness.planes.admission import install_webhooks
 from harness.planes.pool import in_parallel
@@ -62,6 +62,25 @@ class Controllers:
             program._launch()
         for controller in controllers:
             controller._wait_ready()
+
+    def replace(self, name: str, cluster: str, how: Factory | Launch) -> None:
+        """Another program takes this one's place. Its webhooks are never out of force, so nothing slips past them."""
+        program, plane = self.members[name, cluster], self._services.planes[cluster]
+        if not isinstance(program, ProgramController) or not isinstance(how, Launch):
+            raise TypeError("only a program can be replaced, and by another")
+        program.kill()
+        old = {key_of(each) for each in program._plan.objects[cluster]}
+        for obj in how.objects[cluster]:
+            kind, namespace, object_name = key_of(obj)
+            if present := plane.admin.find(kind, object_name, namespace):
+                plane.admin.update(merged(obj, {"metadata": {"resourceVersion": str(revision_of(present))}}))
+            else:
+                plane.admin.create(obj)
+        for kind, namespace, object_name in old - set(map(key_of, how.objects[cluster])):
+            plane.admin.delete(kind, object_name, namespace)
+        install_webhooks(plane)
+        program._plan = how
+        program.start()
 
     def has_webhook_for(self, resource: Resource, cluster: str) -> bool:
         """Whether one of the user's own has a webhook there whose rules name the resource."""

@@ -1,6 +1,6 @@
 """All that a System or an Execution is given, to say how its controllers start on one cluster."""
 
-import shutil
+import tempfile
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -28,8 +28,7 @@ class ClusterEnv:
         self._teardown.callback((port := ReservedPort()).release)
         return port
 
-    def folder_for(self, controller: str) -> tuple[Path, Certificate]:
-        """A program's own folder, and in it the certificate for its webhooks."""
-        folder = self._folder / f"{controller}@{self.name}"
-        shutil.copytree(self.pki()[1].folder, folder / "certs")
-        return folder, Certificate(folder / "certs")
+    def folder_for(self, controller: str, *dns_names: str) -> tuple[Path, Certificate]:
+        """A new folder for a program, and in it the certificate for its webhooks."""
+        folder = Path(tempfile.mkdtemp(prefix=f"{controller}@{self.name}-", dir=self._folder))
+        return folder, self.pki()[0].issue(folder / "certs", *dns_names)

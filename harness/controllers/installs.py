@@ -1,67 +1,79 @@
-"""The CRDs, webhooks, admission policies and configuration that install manifests hold."""
+"""The objects that one cluster is given, sorted by what can be done with them."""
 
-import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from harness.documents import read_bytes
-from harness.downloads.cache import cached_json
-from harness.errors import InputError
-from harness.kube.manifests import parse_mapping, read_manifests, read_objects
+from harness.errors import ConfigurationError, InputError
+from harness.kube.manifests import read_manifests
 from harness.kube.objects import Key, Obj, dig, merged
-from harness.kube.resources import CONFIG_MAP, CRD, group_of
-from harness.paths import cache_folder
+from harness.kube.resources import CRD, group_of
 from harness.planes.admission import MUTATING, VALIDATING, sparing_probes
+from harness.topology.applied.parsing import cached_objects
+from harness.topology.applied.written import Written
 
 _POLICY, _BINDING = "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"
-_WORTH_CACHING = 100_000
-# Part of the cache's keys: raise it when a file would be read otherwise.
-_READER = 2
+_ADMISSION_KINDS = (MUTATING.kind, VALIDATING.kind, _POLICY, _BINDING)
+_CLUSTER_SCOPED = (
+    *("Namespace", "ClusterRole", "ClusterRoleBinding", CRD.kind, "PriorityClass", "RuntimeClass", "StorageClass"),
+    *("APIService", "FlowSchema", "PriorityLevelConfiguration", "Node", "PersistentVolume", "DeviceClass"),
+)
 
 
-@dataclass
+@dataclass(eq=False)
 class Install:
-    sources: tuple[Path, ...]
+    sources: Sequence[Path] = ()
+    """The manifests that it was read from."""
     crds: dict[str, Obj] = field(default_factory=dict)
     webhook_configurations: dict[Key, Obj] = field(default_factory=dict)
     policies: dict[Key, Obj] = field(default_factory=dict)
     """With their bindings."""
-    kueue_config: Obj = field(default_factory=dict)
-    others: list[Key] = field(default_factory=list)
-    """Deployments, Services, RBAC and the like, which are passed over: nothing here runs pods."""
-    files: dict[Key, Path] = field(default_factory=dict)
+    others: dict[Key, Obj] = field(default_factory=dict)
+    """Each that is namespaced names its namespace."""
+    files: dict[Key, str] = field(default_factory=dict)
+    layers: dict[Key, int] = field(default_factory=dict)
+    """Which of the manifests it came from. All that is in `apply` is one layer, the last."""
+    applied: set[Key] = field(default_factory=set)
+    """Those from the cluster's `apply`."""
 
     def error(self, key: Key, problem: str) -> InputError:
         return InputError(self.files[key], problem, field=str(key))
 
+    def mistake(self, cluster: str, key: Key, cause: str) -> ConfigurationError:
+        return ConfigurationError(cluster, str(key), cause, self.files[key])
+
+
+def read_layer(path: Path) -> list[Written]:
+    return [Written(str(file), obj) for file, obj in read_manifests([path], cached_objects)]
+
 
 def read_install(paths: Iterable[Path]) -> Install:
-    install = Install(tuple(paths))
-    for path, obj in read_manifests(install.sources, _cached_objects):
-        key = Key(obj["kind"], str(dig(obj, "metadata.namespace", "")), str(dig(obj, "metadata.name", "")))
-        if key.kind == CRD.kind:
-            if not dig(obj, "spec.versions") or not dig(obj, "spec.names.plural"):
-                problem = "needs spec.names and spec.versions, as in apiextensions.k8s.io/v1"
-                raise InputError(path, problem, field=key.name)
-            install.crds[key.name] = obj
-        elif group_of(obj["apiVersion"]) == MUTATING.group or key.kind in (MUTATING.kind, VALIDATING.kind):
-            key = key._replace(namespace="")
-            _add_admission(install, key, obj, path)
-        elif key.kind == CONFIG_MAP.kind and (config := kueue_config_in(obj, path)):
-            install.kueue_config = config
-        else:
-            install.others.append(key)
-        install.files[key] = path
+    return install_of([read_layer(each) for each in paths])
+
+
+def install_of(given: Sequence[Sequence[Written]], applied: Sequence[Written] = ()) -> Install:
+    """Of two objects with one name, the later wins."""
+    install, layers = Install(), [*given, applied]
+    crds = [each.obj for layer in layers for each in layer if each.obj["kind"] == CRD.kind]
+    unscoped = {*_CLUSTER_SCOPED, *(dig(crd, "spec.names.kind") for crd in crds if dig(crd, "spec.scope") == "Cluster")}
+    for number, layer in enumerate(layers):
+        for file, obj, usual_namespace in layer:
+            is_admission = group_of(obj["apiVersion"]) == MUTATING.group or obj["kind"] in _ADMISSION_KINDS
+            namespace = str(dig(obj, "metadata.namespace") or usual_namespace)
+            namespace = "" if is_admission or obj["kind"] in unscoped else namespace
+            key = Key(obj["kind"], namespace, str(dig(obj, "metadata.name", "")))
+            install.files[key], install.layers[key] = file, number
+            if layer is applied:
+                install.applied.add(key)
+            if key.kind == CRD.kind:
+                _add_crd(install, key, obj)
+            elif is_admission:
+                _add_admission(install, key, obj)
+            else:
+                install.others[key] = merged(obj, {"metadata": {"namespace": namespace}})
     _check_parameters(install)
     return install
-
-
-def kueue_config_in(config_map: Obj, path: Path) -> Obj | None:
-    name = "controller_manager_config.yaml"
-    text = str(dig(config_map, "data", {}).get(name, ""))
-    return parse_mapping(f"{path}: {name}", text) if "config.kueue.x-k8s.io" in text else None
 
 
 def without_conversion(crd: Obj) -> Obj:
@@ -72,23 +84,42 @@ def without_conversion(crd: Obj) -> Obj:
     return {**crd, "spec": {**crd["spec"], "versions": stored, "conversion": {"strategy": "None"}}}
 
 
+def converting_at(crd: Obj, url: str, ca_bundle: str) -> Obj:
+    if not (webhook := dig(crd, "spec.conversion.webhook")):
+        return crd
+    webhook = {**webhook, "clientConfig": {"url": url + path_of(webhook), "caBundle": ca_bundle}}
+    return {**crd, "spec": {**crd["spec"], "conversion": {"strategy": "Webhook", "webhook": webhook}}}
+
+
 def pointed_at(configuration: Obj, url: str, ca_bundle: str) -> Obj:
     """The webhook configuration with each webhook sent to the same path at `url`."""
 
     def pointed(webhook: Obj) -> Obj:
-        path = dig(webhook, "clientConfig.service.path") or urlsplit(dig(webhook, "clientConfig.url", "")).path
-        return {**sparing_probes(webhook), "clientConfig": {"url": url + path, "caBundle": ca_bundle}}
+        return {**sparing_probes(webhook), "clientConfig": {"url": url + path_of(webhook), "caBundle": ca_bundle}}
 
     return {**configuration, "webhooks": [pointed(each) for each in configuration.get("webhooks") or []]}
 
 
-def _add_admission(install: Install, key: Key, obj: Obj, path: Path) -> None:
-    kinds = (MUTATING.kind, VALIDATING.kind, _POLICY, _BINDING)
-    if obj["apiVersion"] != MUTATING.api_version or key.kind not in kinds:
-        served = f"{', '.join(kinds)} at {MUTATING.api_version}"
-        raise InputError(path, f"cannot be put in force; take it out: the clusters serve {served}", field=str(key))
+def path_of(webhook: Obj) -> str:
+    return str(dig(webhook, "clientConfig.service.path") or urlsplit(dig(webhook, "clientConfig.url", "")).path)
+
+
+def _add_crd(install: Install, key: Key, obj: Obj) -> None:
+    if not dig(obj, "spec.versions") or not dig(obj, "spec.names.plural"):
+        problem = "needs spec.names and spec.versions, as in apiextensions.k8s.io/v1"
+        raise InputError(install.files[key], problem, field=key.name)
+    install.crds[key.name] = obj
+
+
+def _add_admission(install: Install, key: Key, obj: Obj) -> None:
+    if key in install.applied and key.kind.startswith("MutatingAdmissionPolicy"):
+        install.others[key] = obj  # The report lists it as not served.
+        return
+    if obj["apiVersion"] != MUTATING.api_version or key.kind not in _ADMISSION_KINDS:
+        served = f"{', '.join(_ADMISSION_KINDS)} at {MUTATING.api_version}"
+        raise install.error(key, f"cannot be put in force; take it out: the clusters serve {served}")
     if not key.name:
-        raise InputError(path, f"a {key.kind} has no name; add one", field="metadata.name")
+        raise InputError(install.files[key], f"a {key.kind} has no name; add one", field="metadata.name")
     if key.kind == _BINDING:
         obj = merged(obj, {"spec": {"matchResources": sparing_probes(dig(obj, "spec.matchResources", {}))}})
     (install.policies if key.kind in (_POLICY, _BINDING) else install.webhook_configurations)[key] = obj
@@ -96,17 +127,9 @@ def _add_admission(install: Install, key: Key, obj: Obj, path: Path) -> None:
 
 def _check_parameters(install: Install) -> None:
     """A policy may let everything through when its parameters are missing."""
+    passed_over = [each for each in install.others if each not in install.applied]
     for policy, obj in install.policies.items():
-        if key := next((each for each in install.others if each.kind == dig(obj, "spec.paramKind.kind")), None):
+        kind = dig(obj, "spec.paramKind.kind")
+        if policy not in install.applied and (key := next((each for each in passed_over if each.kind == kind), None)):
             problem = f"is not created from here, and {policy} may need it; move it to the topology's `objects`"
             raise install.error(key, problem)
-
-
-def _cached_objects(path: Path) -> list[Obj]:
-    """Upstream's manifests take seconds to parse as YAML, and milliseconds as JSON."""
-    data = read_bytes(path)
-    if len(data) < _WORTH_CACHING:
-        return read_objects(path)
-    folder = cache_folder("manifests") / f"{_READER}-{hashlib.sha256(data).hexdigest()}"
-    objects: list[Obj] = cached_json(folder, lambda: read_objects(path))
-    return objects

@@ -1,6 +1,6 @@
 """What a running controller uses of its fleet."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,3 +27,5 @@ class ControllerServices:
     scrubber: Scrubber
     workspace: Workspace
     evidence: Path
+    upgrade: Callable[[str, str | None, object, Sequence[object]], None]
+    """Given the cluster, and the arguments of `Controller.upgrade`."""

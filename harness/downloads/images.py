@@ -1,7 +1,6 @@
 """Making an image of the control planes' binaries, and taking programs out of other images."""
 
 import hashlib
-import os
 import re
 import shutil
 import subprocess
@@ -9,7 +8,7 @@ import sys
 import tarfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 import docker.errors
@@ -17,6 +16,7 @@ from filelock import FileLock
 
 from harness.downloads.binaries import APISERVER, CONTROLLER_MANAGER, Binaries
 from harness.downloads.cache import cached
+from harness.downloads.layers import places_of
 from harness.errors import InputError
 from harness.machine.docker_engine import Engine, engine_errors
 from harness.machine.workspace import Workspace
@@ -89,7 +89,7 @@ def entrypoint_of(image: str, option: str) -> Path:
 
         def copy_out(ready: Path) -> None:
             with closing(Workspace()) as workspace:
-                places = _places_of(command[0], config)
+                places = places_of(command[0], config)
                 if not any(_copy_out(engine, found.id, each, ready / name, workspace.folder) for each in places):
                     problem = f"{image} runs {command[0]}, which is no file in it; name the image of Kueue's manager"
                     raise InputError(option, problem)
@@ -97,13 +97,7 @@ def entrypoint_of(image: str, option: str) -> Path:
         return cached(cache_folder("images") / f"1-{found.id.removeprefix('sha256:')[:24]}", copy_out) / name
 
 
-def _places_of(command: str, config: dict[str, Any]) -> list[Path]:
-    path = dict(each.partition("=")[::2] for each in config.get("Env") or ()).get("PATH", os.defpath)
-    folders = [config.get("WorkingDir") or ""] if "/" in command else path.split(":")
-    return [Path("/", folder, command) for folder in folders]
-
-
-def _copy_out(engine: Engine, image: str, inside: Path, target: Path, workspace: Path) -> bool:
+def _copy_out(engine: Engine, image: str, inside: PurePath, target: Path, workspace: Path) -> bool:
     with _container(engine, image, workspace) as container, (workspace / "program.tar").open("w+b") as archive:
         try:
             chunks, status = container.get_archive(str(inside))

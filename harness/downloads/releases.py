@@ -1,21 +1,18 @@
-"""A Kueue release by its version: the manager, its manifests, and the CRDs of the operators that it was built against.
-
-Options are parsed with this module, so it imports the rest only when it is needed.
-"""
+"""A Kueue release by its version: the manager, its manifests, and the CRDs of the operators that it was built with."""
 
 import json
 import platform
-import re
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from harness.downloads.cache import cached
 from harness.errors import InputError
+from harness.paths import cache_folder
+from harness.settings import is_version
 
 IMAGE = "registry.k8s.io/kueue/kueue"
 RELEASES = "https://github.com/kubernetes-sigs/kueue/releases"
-_VERSION = re.compile(r"v?\d{1,9}\.\d{1,9}\.\d{1,9}(-[0-9A-Za-z]+(\.[0-9A-Za-z]+)*)?", re.ASCII)
-_LONGEST_TAG = 128
 _GO_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 _MANAGER, _MANIFESTS, _MODULES = "manager", "manifests.yaml", "modules.json"
 # Part of every folder's name: raise it when what a folder holds changes.
@@ -32,10 +29,6 @@ class Release:
     """Files that hold only CRDs."""
 
 
-def is_version(text: str) -> bool:
-    return len(text) < _LONGEST_TAG and _VERSION.fullmatch(text) is not None
-
-
 def this_platform() -> str:
     """As images name it, such as `linux/amd64`."""
     machine = platform.machine().lower()
@@ -44,9 +37,7 @@ def this_platform() -> str:
 
 def kueue_release(version: str, source: str) -> Release:
     """Fetches the parts that the cache lacks. `source` is where the version was written, for errors."""
-    from harness.downloads.cache import cached
     from harness.downloads.operators import operators_of
-    from harness.paths import cache_folder
 
     if not is_version(version):
         raise InputError(source, f"{version!r:.80} is not a version; name a release of Kueue, such as v0.19.2")

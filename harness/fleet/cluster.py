@@ -8,7 +8,7 @@ from harness.controllers.controller import Controller
 from harness.controllers.controllers import Controllers, ControllerSpec
 from harness.controllers.python.reconciler import Factory
 from harness.documents import validated
-from harness.errors import WrongTypeError
+from harness.errors import InputError, WrongTypeError
 from harness.history.changes import Slot
 from harness.history.checks.check import Check, NotYet
 from harness.history.vocabulary import SUBRESOURCES
@@ -19,7 +19,7 @@ from harness.kube.api import Api, Kind
 from harness.kube.conditions import condition
 from harness.kube.errors import NotFoundError
 from harness.kube.kueue import CLUSTER_QUEUE
-from harness.kube.objects import Obj, dig
+from harness.kube.objects import Obj, dig, name_of
 from harness.kube.quantities import Quantity, parse_quantity
 from harness.kube.resources import Resource
 from harness.kube.spelling import as_text, check_name, check_namespace, unknown
@@ -87,7 +87,8 @@ class Cluster(Api):
         __tracebackhide__ = True
         if not amounts:
             raise WrongTypeError("set_quota", "it was given no amount; give one, such as cpu=4")
-        groups = self.get(CLUSTER_QUEUE, CLUSTER_QUEUE_NAME)["spec"]["resourceGroups"]
+        queue = self._cluster_queue()
+        groups = queue["spec"]["resourceGroups"]
         for name, amount in resource_amounts(amounts).items():
             if parse_quantity(amount) < 0:
                 raise ValueError(f"the quota for {name} is {amount}; use 0 or more")
@@ -100,10 +101,10 @@ class Cluster(Api):
                 for flavor in group["flavors"]:
                     flavor["resources"].append({"name": name, "nominalQuota": "0"})
             next(each for each in group["flavors"][0]["resources"] if each["name"] == name)["nominalQuota"] = amount
-        patched = self.patch(CLUSTER_QUEUE, CLUSTER_QUEUE_NAME, {"spec": {"resourceGroups": groups}})
+        patched = self.patch(CLUSTER_QUEUE, name_of(queue), {"spec": {"resourceGroups": groups}})
 
         def observed() -> bool:
-            active = condition(self._latest(CLUSTER_QUEUE, CLUSTER_QUEUE_NAME), "Active")
+            active = condition(self._latest(CLUSTER_QUEUE, name_of(queue)), "Active")
             return bool(dig(active, "observedGeneration", 0) >= patched["metadata"]["generation"])
 
         if self.controller().running:
@@ -116,7 +117,7 @@ class Cluster(Api):
         """
         totals = total(
             parse_amounts({each["name"]: each["total"] for each in flavor["resources"]})
-            for flavor in dig(self.get(CLUSTER_QUEUE, CLUSTER_QUEUE_NAME), "status.flavorsReservation", [])
+            for flavor in dig(self._cluster_queue(), "status.flavorsReservation", [])
         )
         return format_amounts({name: amount for name, amount in totals.items() if amount})
 
@@ -206,6 +207,16 @@ class Cluster(Api):
             self._history.catch_up()
             check_namespace(namespace, self._history.vocabulary.namespaces)
         return namespace
+
+    def _cluster_queue(self) -> Obj:
+        """The harness's own or, with `wiring: own`, the only one."""
+        if queue := self.find(CLUSTER_QUEUE, CLUSTER_QUEUE_NAME):
+            return queue
+        if len(queues := self.list(CLUSTER_QUEUE)) != 1:
+            raise InputError(
+                self.name, f"has {len(queues)} ClusterQueues; use `get` or `patch` on the one that you mean"
+            )
+        return queues[0]
 
     def _latest(self, resource: Resource, name: str, namespace: str = "") -> Obj | None:
         """From the history, which costs no request. It is current once a wait has begun."""

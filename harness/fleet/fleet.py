@@ -68,10 +68,6 @@ class Fleet:
         """The `History` of this test: every change, request and watch event so far."""
         self.seed = seed
         """A number to seed the test's random choices with. It derives from `--fleet-seed` and the test's id."""
-        self.system = spec.label
-        """What is under test, as reports name it, such as `reference controllers (not Kueue)` or `Kueue v0.19.2`."""
-        self.kueue_version: str | None = spec.manager.version or None
-        """The version of the manager's Kueue, such as `v0.19.2`. It is None with no Kueue, as on the reference."""
         self._spec = spec
         self._waiter = faults.waiter
         self._execution = execution
@@ -79,6 +75,16 @@ class Fleet:
         self._expecting = expecting
         self._blocks: list[Block] = []
         self._submitter = Submitter(spec, clusters, self._waiter, execution)
+
+    @property
+    def system(self) -> str:
+        """What is under test, as reports name it, such as `reference controllers (not Kueue)` or `Kueue v0.19.2`."""
+        return self._spec.label
+
+    @property
+    def kueue_version(self) -> str | None:
+        """The version that the manager's Kueue has now, such as `v0.19.2`. It is None on the reference."""
+        return self._spec.manager.version or None
 
     def cluster(self, name: str | Cluster) -> Cluster:
         """Return the `Cluster` with this name, such as `worker1`. Raises `InputError` if there is none."""

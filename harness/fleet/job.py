@@ -1,15 +1,19 @@
 """A job that a test has submitted to the manager."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 from harness.errors import InputError, WrongTypeError
 from harness.execution.execution import Ending, Execution, Result
 from harness.fleet.cluster import Cluster
+from harness.fleet.explanation import Explanation
 from harness.history.waiting import Waiter
 from harness.jobs.kind import JobKind
 from harness.kube import kueue
 from harness.kube.conditions import is_true
 from harness.kube.objects import Obj, clone, dig, is_terminating, labels_of, name_of, namespace_of, uid_of
+
+_T = TypeVar("_T")
 
 
 class Job:
@@ -39,11 +43,13 @@ class Job:
         """The namespace that its manifest gave, or else the fleet's."""
         self._uid = uid_of(created)
         self._kind = kind
+        self._created = created
         self._manager, *self._workers = clusters
         self._waiter = waiter
         self._history = waiter.history
         self._execution = execution
         self._workload_name: str | None = None
+        waiter.jobs.append(self)
 
     # Reading
 
@@ -70,6 +76,24 @@ class Job:
         job = self.on(cluster)
         return job is not None and self._kind.is_running(job)
 
+    def explain(self) -> str:
+        """Return why the job is where it is, cluster by cluster, as text. A wait that times out includes it.
+
+        ```python
+        for worker in fleet.workers:
+            worker.set_quota(cpu=0)
+        job = fleet.submit(jobs.job("train"))
+        fleet.eventually(lambda: "insufficient quota for cpu" in job.explain())
+        ```
+
+        It draws on conditions, queues, refused requests, Events and the controllers' logs. Its wording may change.
+        """
+        self._history.catch_up()
+        self._latest_workload()
+        clusters = [self._manager, *self._workers]
+        explanation = Explanation(self._kind, self._created, self._workload_name or "", clusters, self._history)
+        return "\n".join([f"Why {self} is where it is:", *explanation.lines()])
+
     # Waiting
 
     def wait_running(self, *, timeout: float | None = None) -> Cluster:
@@ -87,7 +111,7 @@ class Job:
             shown = local and self._kind.is_running(local) and not self._kind.is_suspended(local)
             return [worker for worker in self._chosen(workload) if shown and self._is_at_work(worker)]
 
-        return self._waiter.eventually(running, f"{self} to run on a worker, and the manager to show it", timeout)[0]
+        return self._wait(running, f"{self} to run on a worker, and the manager to show it", timeout)[0]
 
     def wait_dispatched(self, *, timeout: float | None = None) -> Cluster:
         """Wait until the chosen worker has the job's copy, and return that worker. The copy may not have started.
@@ -102,7 +126,7 @@ class Job:
         def dispatched() -> list[Cluster]:
             return [worker for worker in self._chosen(self._latest_workload()) if self._latest(worker)]
 
-        return self._waiter.eventually(dispatched, f"{self} to be sent to a worker", timeout)[0]
+        return self._wait(dispatched, f"{self} to be sent to a worker", timeout)[0]
 
     def wait_finished(self, *, timeout: float | None = None) -> Obj:
         """Wait until the manager's job and its Workload show success or failure, and return the manager's job.
@@ -119,7 +143,7 @@ class Job:
             local = self._latest(self._manager)
             return local if local and self._kind.outcome(local) and is_true(self._latest_workload(), "Finished") else {}
 
-        return clone(self._waiter.eventually(finished, f"the manager to show that {self} has finished", timeout))
+        return clone(self._wait(finished, f"the manager to show that {self} has finished", timeout))
 
     def wait_withdrawn(self, *, timeout: float | None = None) -> None:
         """Wait until no worker has a copy of the job or of its Workload.
@@ -138,7 +162,7 @@ class Job:
             workloads = [each._latest(kueue.WORKLOAD, name, self.namespace) for each in self._workers]
             return not any(workloads) and not any(map(self._copy_on, self._workers))
 
-        self._waiter.eventually(withdrawn, f"{self} and its Workload to be gone from every worker", timeout)
+        self._wait(withdrawn, f"{self} and its Workload to be gone from every worker", timeout)
 
     # Directing
 
@@ -191,6 +215,10 @@ class Job:
     def __repr__(self) -> str:
         return f"<Job {self}>"
 
+    def _wait(self, check: Callable[[], _T], what: str, timeout: float | None = None) -> _T:
+        __tracebackhide__ = True
+        return self._waiter.eventually(check, what, timeout, about=self)
+
     def _end(self, result: Result, message: str, on: Cluster | str | None) -> None:
         __tracebackhide__ = True
 
@@ -204,7 +232,7 @@ class Job:
             workers = named or self._chosen(self._latest_workload())
             return [self._latest(each) or {} for each in workers if self._is_at_work(each)]
 
-        copy = self._waiter.eventually(runs, f"{self} to run, so that it can be ended")[0]
+        copy = self._wait(runs, f"{self} to run, so that it can be ended")[0]
         self._history.note("step", f"the test ends {self}: {result.name}")
         self._execution.end(self._kind, copy, Ending(result, message))
 
@@ -250,5 +278,5 @@ class Job:
         __tracebackhide__ = True
         self._latest_workload()
         if self._workload_name is None:
-            self._waiter.eventually(self._latest_workload, f"{self} to get a Workload")
+            self._wait(self._latest_workload, f"{self} to get a Workload")
         return str(self._workload_name)

@@ -69,8 +69,8 @@ class Submitter:
         job["metadata"].setdefault("namespace", self._spec.topology.namespace)
         if queue:
             ensure(job, "metadata.labels")[kueue.QUEUE_LABEL] = queue
-        elif queue is None and self._spec.topology.system != "none":
-            ensure(job, "metadata.labels").setdefault(kueue.QUEUE_LABEL, self._spec.topology.queue)
+        elif queue is None and (usual := self._spec.topology.default_queue):
+            ensure(job, "metadata.labels").setdefault(kueue.QUEUE_LABEL, usual)
         manager = self._clusters[0]
         try:
             self._spec.manager.before_submit(kind, job, manager, self._waiter)

@@ -1,11 +1,12 @@
 """Waiting on state. A wait is woken by each change on any cluster."""
 
+import re
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 import tenacity
 
@@ -27,7 +28,14 @@ _POLL = 0.1
 # For how long a fleet that never falls quiet, as with a controller that keeps retrying, is followed.
 _LONGEST_CHATTER = 5.0
 _MOST_PER_CLUSTER = 12
+_MOST_EXPLAINED = 2
 _ROUTINE_KINDS = ("Event", "Lease", "Secret", "ResourceFlavor", "MultiKueueConfig")
+
+
+class Explained(Protocol):
+    name: str
+
+    def explain(self) -> str: ...
 
 
 @dataclass(eq=False, repr=False)
@@ -39,13 +47,23 @@ class Waiter:
     timeout: float
     raise_findings: Callable[[], None]
     last_seen: Callable[[], str]
+    jobs: list[Explained] = field(default_factory=list)
+    """Those that have been submitted."""
 
-    def eventually(self, check: Callable[[], _T], what: str | None = None, timeout: float | None = None) -> _T:
+    def eventually(
+        self,
+        check: Callable[[], _T],
+        what: str | None = None,
+        timeout: float | None = None,
+        about: Explained | None = None,
+    ) -> _T:
         __tracebackhide__ = True
         checked = Check(check, self.sources)
-        return self.passing(checked.passing, what or checked, timeout)
+        return self.passing(checked.passing, what or checked, timeout, about)
 
-    def passing(self, attempt: Callable[[], _T], what: object, timeout: float | None) -> _T:
+    def passing(
+        self, attempt: Callable[[], _T], what: object, timeout: float | None, about: Explained | None = None
+    ) -> _T:
         """The first result of `attempt` that comes in place of `NotYet`."""
         __tracebackhide__ = True
         timeout = self.timeout if timeout is None else _seconds(timeout, "timeout", or_zero=True)
@@ -55,7 +73,7 @@ class Waiter:
             )
         except NotYet as last:
             headline = f"timed out after {timeout:g} s waiting for {what}"
-            raise WaitTimeoutError(f"{headline}\n{last}\n{self.last_seen()}") from None
+            raise WaitTimeoutError(self._account(headline, last, about)) from None
 
     def consistently(self, check: Callable[[], object], what: str | None, seconds: float, *, outlasts: bool) -> None:
         """If it `outlasts` the controllers, it goes on until they have been idle for `seconds` too."""
@@ -71,7 +89,7 @@ class Waiter:
             return
         except NotYet as last:
             headline = f"expected this to hold for {seconds:g} s: {what or checked}"
-            raise AssertionError(f"{headline}\n{last}\n{self.last_seen()}") from None
+            raise AssertionError(self._account(headline, last, None)) from None
 
     def until(self, is_so: Callable[[], bool], timeout: float | None = None) -> None:
         """For reaching a verdict, so a finding does not end it."""
@@ -86,6 +104,12 @@ class Waiter:
         """Give the controllers time to act on the last changes, so that what they do wrong then is found."""
         with suppress(WaitTimeoutError):
             self.until(lambda: self.activity.has_been_quiet(quiet) and not self.activity.is_at_work(within=0), longest)
+
+    def _account(self, headline: str, last: NotYet, about: Explained | None) -> str:
+        """A wait that is no job's own is taken to be about the jobs that it names, or else about the newest."""
+        named = [each for each in self.jobs if re.search(rf"(?<![\w-]){re.escape(each.name)}(?![\w-])", headline)]
+        jobs = [about] if about else (named or self.jobs)[-_MOST_EXPLAINED:]
+        return "\n".join([headline, str(last), *(each.explain() for each in jobs), self.last_seen()])
 
     def _has_settled(self, passed: float, quiet: float) -> bool:
         """Past the time for chatter, only a reconcile that has been silent all along is still waited for."""
@@ -143,7 +167,7 @@ class Waiter:
         return time.monotonic() - self.stalled.seconds
 
 
-def last_seen(history: History, retrying: Sequence[str], evidence: Path) -> str:
+def last_seen(history: History, retrying: Sequence[str], refused: Sequence[str], evidence: Path) -> str:
     """What a failed wait shows of each cluster. `retrying` are the errors on which controllers are backing off."""
     objects = history.objects()
     lines = ["Last seen:"]
@@ -155,6 +179,8 @@ def last_seen(history: History, retrying: Sequence[str], evidence: Path) -> str:
             lines.append(f"    ... and {len(telling) - _MOST_PER_CLUSTER} older objects")
     if retrying:
         lines += ["Being retried:", *(f"  {line}" for line in retrying[:_MOST_PER_CLUSTER])]
+    if refused:
+        lines += ["Refused by RBAC:", *(f"  {line}" for line in refused[:_MOST_PER_CLUSTER])]
     lines.append(f"Evidence: {evidence}")
     return "\n".join(lines)
 

@@ -1,23 +1,25 @@
 """What one process keeps from fleet to fleet: its pool of planes, and the thread that links run on."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import ExitStack, closing
 from functools import cache
-from pathlib import Path
 
+from harness.controllers.installs import Install
 from harness.downloads.binaries import resolve_binaries
+from harness.errors import ConfigurationError
 from harness.history.checks.sources import Sources
-from harness.kube.kueue import SYSTEM_NAMESPACE, WEBHOOK_SERVICE
-from harness.kube.objects import name_of
+from harness.kube.kueue import SYSTEM_NAMESPACE
+from harness.kube.objects import key_of, name_of
 from harness.links.host import LinkHost
 from harness.machine.thread_scheduling import batch_scheduling
 from harness.machine.workspace import Workspace
 from harness.planes.backend import Backend, ProcessBackend
 from harness.planes.blueprint import Blueprint
 from harness.planes.pki import Authority, Certificate
-from harness.planes.plane import Plane
+from harness.planes.plane import Plane, RefusedError
 from harness.planes.pool import Pool
 from harness.settings import Settings
+from harness.systems.applying import namespace_named
 from harness.systems.system import System
 
 
@@ -26,7 +28,7 @@ class FleetHost:
         self.settings = settings
         self.sources = Sources()
         self.webhook_pki = cache(self._new_webhook_pki)
-        self._blueprints: dict[tuple[type, tuple[Path, ...]], Blueprint] = {}
+        self._blueprints: dict[tuple[type, Install], Blueprint] = {}
         with batch_scheduling(), ExitStack() as stack:
             self.workspace = stack.enter_context(closing(Workspace()))
             self.backend = stack.enter_context(closing(self._backend()))
@@ -36,8 +38,15 @@ class FleetHost:
             self.links = stack.enter_context(closing(LinkHost(self.pool.tls, self.workspace.folder)))
             self._closing = stack.pop_all()
 
-    def acquire(self, systems: Iterable[System]) -> list[Plane]:
-        return self.pool.acquire([self._blueprint(system) for system in systems])
+    def acquire(self, systems: Collection[System]) -> list[Plane]:
+        try:
+            return self.pool.acquire([self._blueprint(system) for system in systems])
+        except RefusedError as error:
+            for system in systems:
+                if file := next((each.file for each in system.access if each.obj == error.obj), None):
+                    cause = f"the apiserver refused it: {error.reason}"
+                    raise ConfigurationError(system.cluster.name, str(key_of(error.obj)), cause, file) from None
+            raise
 
     def release(self, planes: Iterable[Plane], *, unsafe: Sequence[Plane] = ()) -> None:
         """`unsafe` planes may yet be written to, or have issued a token, so no rewind of them could be trusted."""
@@ -51,8 +60,8 @@ class FleetHost:
 
     def _new_webhook_pki(self) -> tuple[Authority, Certificate]:
         """For programs. Kueue is handed this authority's key, so it is not the one that vouches for the links."""
-        authority, service = Authority("kueue-ca", use_rsa=True), f"{WEBHOOK_SERVICE}.{SYSTEM_NAMESPACE}.svc"
-        return authority, authority.issue(self.workspace.folder / "webhook-tls", service)
+        authority = Authority("kueue-ca", use_rsa=True)
+        return authority, authority.issue(self.workspace.folder / "webhook-tls")
 
     def _backend(self) -> Backend:
         if self.settings.backend == "process":
@@ -62,8 +71,11 @@ class FleetHost:
         return ContainerBackend(self.workspace, kubernetes=self.settings.kubernetes, image=self.settings.image)
 
     def _blueprint(self, system: System) -> Blueprint:
-        if (key := (type(system), system.install.sources)) not in self._blueprints:
-            namespace = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": SYSTEM_NAMESPACE}}
-            objects = [namespace, *sorted(system.crds(), key=name_of), *system.install.policies.values()]
+        if (key := (type(system), system.install)) not in self._blueprints:
+            objects = [
+                namespace_named(SYSTEM_NAMESPACE),
+                *sorted(system.crds(), key=name_of),
+                *system.install.policies.values(),
+            ]
             self._blueprints[key] = Blueprint.of(objects, self.webhook_pki()[1] if system.answers_conversions else None)
-        return self._blueprints[key]
+        return self._blueprints[key].with_access(each.obj for each in system.access)

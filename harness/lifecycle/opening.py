@@ -6,15 +6,18 @@ from pathlib import Path
 
 from harness.controllers.client_tracer import ClientTracer
 from harness.controllers.controllers import users_controllers
+from harness.errors import ConfigurationError
 from harness.fleet.cluster import Cluster
 from harness.kube.manifests import read_manifests
 from harness.kube.objects import Obj
 from harness.lifecycle.host import FleetHost
 from harness.lifecycle.initial_objects import start_among
 from harness.lifecycle.observer import Observer
+from harness.lifecycle.own_objects import apply_own, awaited
 from harness.lifecycle.run import FleetRun
 from harness.machine.thread_scheduling import batch_scheduling
 from harness.planes.pool import in_parallel
+from harness.systems.applying import namespace_named
 from harness.systems.spec import FleetSpec
 from harness.systems.wiring import wait_active
 from harness.verdict import Problems
@@ -30,11 +33,13 @@ def run_fleet(
     problems: Problems,
     evidence: Callable[[], Path],
     observers: Sequence[Observer] = (),
+    mistakes: list[ConfigurationError] | None = None,
 ) -> Iterator[FleetRun]:
     """A fleet that is wired and Active. What is found goes to `problems`, even while it closes.
 
     The caller calls `judge` when the test's body has ended, and `verdict.decide` once nothing more can be found.
     `evidence` gives the folder for logs and the bundle, and is called only if the planes come up.
+    Given a list for the `mistakes` in what is applied, it goes on past them, and does not wait until all is Active.
     """
     __tracebackhide__ = True
     spec.refuse_unread_settings(name)
@@ -46,7 +51,7 @@ def run_fleet(
             teardown.callback(observer.closing, run)
         teardown.enter_context(run.uncaught.listening())
         try:
-            _start(run)
+            _start(run, mistakes)
             for observer in observers:
                 observer.ready(run)
             yield run
@@ -54,16 +59,33 @@ def run_fleet(
             run.controllers.close()
 
 
-def _start(run: FleetRun) -> None:
+def _raise(mistake: ConfigurationError) -> None:
+    raise mistake
+
+
+def _start(run: FleetRun, mistakes: list[ConfigurationError] | None) -> None:
     __tracebackhide__ = True
     topology, systems, clusters = run.spec.topology, run.spec.systems, run.fleet.clusters
-    objects = [(str(path), obj, each) for path, obj in read_manifests(topology.objects) for each in clusters]
-    objects_first = bool(objects and topology.reconcilers)
+    listed = read_manifests(topology.objects)
+    objects = [
+        (str(path), obj, each)
+        for path, obj in listed
+        for each in clusters
+        if not any(obj == granted.obj for granted in systems[each.name].access)
+    ]
+    objects_first = bool(listed and topology.reconcilers)
+    stored: dict[str, list[Obj]] = {}
 
     def wire(cluster: Cluster) -> list[Obj]:
-        if cluster.namespace != "default":
-            cluster.apply({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": cluster.namespace}})
-        return systems[cluster.name].wire(run.envs[cluster.name], cluster, run.waiter)
+        """What has to become Active."""
+        system, ours = systems[cluster.name], []
+        if not topology.is_own:
+            if cluster.namespace not in ("default", *system.namespaces):
+                cluster.apply(namespace_named(cluster.namespace))
+            ours = system.wire(run.envs[cluster.name], cluster, run.waiter)
+        theirs = list(apply_own(run, cluster, _raise if mistakes is None else mistakes.append))
+        stored[cluster.name] = [*ours, *theirs]
+        return awaited(theirs) if topology.is_own else ours
 
     specs = []
     for name, env in run.envs.items():
@@ -71,9 +93,10 @@ def _start(run: FleetRun) -> None:
     run.controllers.start([*specs, *(() if objects_first else users_controllers(topology, run.envs))], systems)
     wired = dict(zip(systems, in_parallel(wire, clusters), strict=True))
     if objects_first:
-        start_among(objects, [("the fleet's wiring", obj, each) for each in clusters for obj in wired[each.name]], run)
+        start_among(objects, [("the fleet's wiring", obj, each) for each in clusters for obj in stored[each.name]], run)
     else:
         for each in objects:
             run.fleet._submitter.apply(*each)
-    wait_active(wired, run.waiter)
+    if mistakes is None:
+        wait_active(wired, run.waiter)
     run.history.note("step", "the fleet is ready, and the test begins")

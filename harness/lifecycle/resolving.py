@@ -32,7 +32,8 @@ class Resolver:
 
     def resolve(self, topology: Topology) -> FleetSpec:
         systems = {cluster.name: self._chooser.system_of(topology, cluster) for cluster in topology.clusters}
-        return FleetSpec(self._settings, topology, self.kinds, systems)
+        (spec := FleetSpec(self._settings, topology, self.kinds, systems, self._chooser.system_of)).check()
+        return spec
 
     def topology(self, overrides: Mapping[str, Any], source: str, *nearer: Path) -> Topology:
         """The one that `overrides` names, or else the run's, with the rest of `overrides` laid over it."""

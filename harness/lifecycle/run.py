@@ -1,7 +1,7 @@
 """One fleet while it is open. This is the only place that joins its history, links, controllers, problems and waits."""
 
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -23,6 +23,7 @@ from harness.history.activity import Activity
 from harness.history.changes import Change
 from harness.history.credentials import CredentialListener
 from harness.history.history import History
+from harness.history.refusals import Refusals
 from harness.history.scrubbing import Scrubber
 from harness.history.vocabulary import Vocabulary
 from harness.history.waiting import Waiter, last_seen
@@ -30,6 +31,7 @@ from harness.history.watcher import EtcdWatcher
 from harness.lifecycle.expecting import expecting
 from harness.lifecycle.host import FleetHost
 from harness.lifecycle.invariants import Invariants
+from harness.lifecycle.upgrading import Upgrade
 from harness.links.injector import FaultInjector
 from harness.links.links import Links
 from harness.systems.spec import FleetSpec
@@ -54,6 +56,7 @@ class FleetRun:
         evidence: Callable[[], Path],
         teardown: ExitStack,
     ) -> None:
+        spec = replace(spec, systems=dict(spec.systems))  # An upgrade changes them.
         self.host, self.spec, self.name, self.problems = host, spec, name, problems
         self.scrubber = Scrubber(public=[*spec.systems, spec.topology.namespace])
         self.uncaught = UncaughtExceptions(problems)
@@ -62,7 +65,9 @@ class FleetRun:
         self.evidence = evidence()
         """The folder for its logs and its bundle."""
         activity = Activity(lambda: self.injector.is_holding, lambda within: self.controllers.has_work(within))
-        self.history.subscribe(activity.hear)
+        self.refusals = Refusals(lambda refusal: problems.refusals.setdefault(str(refusal)))
+        for listener in (activity.hear, self.refusals.hear):
+            self.history.subscribe(listener)
         self.waiter = Waiter(
             self.history,
             activity,
@@ -70,7 +75,7 @@ class FleetRun:
             host.sources,
             timeout=spec.settings.timeout,
             raise_findings=self.raise_findings,
-            last_seen=lambda: last_seen(self.history, self.controllers.retrying(), self.evidence),
+            last_seen=lambda: last_seen(self.history, self.controllers.retrying(), [*problems.refusals], self.evidence),
         )
         services = ControllerServices(
             planes=self.planes,
@@ -83,6 +88,7 @@ class FleetRun:
             scrubber=self.scrubber,
             workspace=host.workspace,
             evidence=self.evidence,
+            upgrade=self._upgrade,
         )
         self.controllers: Controllers = Controllers(services)
         self.execution = StandIns() if spec.topology.operators else Execution()
@@ -93,6 +99,8 @@ class FleetRun:
         for each, plane in self.planes.items():
             self.envs[each] = ClusterEnv(each, self.links, plane.webhook_port, host.webhook_pki, folder, teardown)
             cluster = Cluster(each, plane, self.links, self.waiter, self.controllers, tracer)
+            for departure in spec.systems[each].departures:
+                self.depart(each, departure)
             clusters.append(teardown.enter_context(closing(cluster)))
         self.fleet = Fleet(spec, seed, clusters, self.execution, self.faults, self._expecting)
 
@@ -115,6 +123,10 @@ class FleetRun:
                 self._catch_up()
                 self.invariants.check(settle=settle and not self.problems.standing())
 
+    def depart(self, cluster: str, how: str) -> None:
+        """Have the report say that the cluster is not as its files are."""
+        self.problems.departures.setdefault(how, []).append(cluster)
+
     def raise_findings(self) -> None:
         """Raise what has been found since the last call."""
         __tracebackhide__ = True
@@ -136,6 +148,7 @@ class FleetRun:
         self.planes = dict(zip(systems, host.acquire(systems.values()), strict=True))
         job_kinds = {kind.name: kind.resource for system in systems.values() for kind in system.kinds}
         vocabulary = Vocabulary({name: plane.catalog for name, plane in self.planes.items()}, job_kinds)
+        vocabulary.namespaces += [name for system in systems.values() for name in system.namespaces]
         self.history = history = History(vocabulary, self._catch_up)  # A boot is no part of the test's story.
         self.problems.on_report = self._note
         unsafe: set[str] = set()
@@ -178,6 +191,16 @@ class FleetRun:
             return [*self.invariants.broken(), *((each, False) for each in self.uncaught.unread())]
 
         return expecting(pattern, timeout, findings, self.problems, self.waiter)
+
+    def _upgrade(self, cluster: str, release: str | None, binary: object, manifests: Sequence[object]) -> None:
+        __tracebackhide__ = True
+        old, upgrade = (
+            self.spec.systems[cluster],
+            Upgrade(self.spec, self.planes[cluster], self.envs[cluster], self.controllers),
+        )
+        text = f"upgraded from {old.label} to {upgrade.to(release, binary, manifests).label}"
+        self.history.note("step", f"{cluster} is {text}", cluster=cluster)
+        self.depart(cluster, text)
 
     def _record(self, change: Change) -> None:
         self.history.record(change)

@@ -61,7 +61,7 @@ class Plane:
                 self.admin.create(obj)
             except ApiError as error:
                 raise RefusedError(obj, error) from None
-        self._wait_for_custom_resources()
+        self.wait_until_served(self.blueprint.crds)
         return self.etcd.values()
 
     def boot(self, state: dict[str, str]) -> None:
@@ -71,7 +71,7 @@ class Plane:
         self._start_etcd()
         self.etcd.put(state)
         self._start_apiserver()
-        self._wait_for_custom_resources()
+        self.wait_until_served(self.blueprint.crds)
         # Only now: the garbage collector looks for new resources just every 30 s.
         if manager := self.binaries.controller_manager:
             config = self.folder / "controller-manager.kubeconfig"
@@ -141,10 +141,10 @@ class Plane:
         paths.append("/api/v1/namespaces/kube-system/configmaps/kube-apiserver-legacy-service-account-token-tracking")
         self.wait_until(lambda: all(self.admin.call("GET", path) for path in paths), "the built-in objects")
 
-    def _wait_for_custom_resources(self) -> None:
+    def wait_until_served(self, crds: Iterable[Obj]) -> None:
         wanted = [
             Resource(f"{spec['group']}/{version['name']}", spec["names"]["kind"], spec["names"]["plural"])
-            for spec in (crd["spec"] for crd in self.blueprint.crds)
+            for spec in (crd["spec"] for crd in crds)
             for version in spec["versions"]
             if version["storage"] and version["served"]
         ]

@@ -1,20 +1,25 @@
 """Saying what was tested."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 
 import pytest
 
 from harness.errors import HarnessError
 from harness.plugin.options import resolver_of, settings_of, shapes_the_fleet
-from harness.plugin.verdict import WAIVER_PROPERTY
+from harness.plugin.verdict import DEPARTURE_PROPERTY, REFUSAL_PROPERTY, WAIVER_PROPERTY
 from harness.systems.report_names import REFERENCE, caveat
+from harness.verdict import Problems
+
+_SHOWN = (WAIVER_PROPERTY, REFUSAL_PROPERTY, DEPARTURE_PROPERTY)
 
 
 class Reporting:
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
         self._tested: Counter[tuple[object, object]] = Counter()
-        self._waivers: defaultdict[object, list[str]] = defaultdict(list)
+        self._remarks: defaultdict[tuple[str, object], list[str]] = defaultdict(list)
+        """The tests that have each property."""
 
     def pytest_report_header(self) -> str:
         from harness.downloads.binaries import kubernetes_version
@@ -32,19 +37,22 @@ class Reporting:
         properties = dict(report.user_properties)
         if report.when == "teardown" and "fleet_system" in properties:
             self._tested[properties["fleet_system"], properties["fleet_kubernetes"]] += 1
-            for waiver in {value for name, value in report.user_properties if name == WAIVER_PROPERTY}:
-                self._waivers[waiver].append(report.nodeid)
+            for remark in dict.fromkeys((name, str(value)) for name, value in report.user_properties if name in _SHOWN):
+                self._remarks[remark].append(report.nodeid)
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         if not self._tested:
             return
-        if self._waivers:
-            terminalreporter.section("checks that were waived")
-        for waiver, waived_in in sorted(self._waivers.items(), key=str):
-            is_everywhere = len(waived_in) == self._tested.total() > 1
-            terminalreporter.line(
-                "\n    in ".join([str(waiver), *(["every test"] if is_everywhere else sorted(waived_in))])
-            )
+        for name, title in ((WAIVER_PROPERTY, "checks that were waived"), (REFUSAL_PROPERTY, "refused by RBAC")):
+            if found := self._having(name):
+                terminalreporter.section(title)
+            for text, ids in sorted(found.items()):
+                is_everywhere = len(ids) == self._tested.total() > 1
+                terminalreporter.line("\n    in ".join([text, *(["every test"] if is_everywhere else sorted(ids))]))
+        if departures := self._having(DEPARTURE_PROPERTY):
+            terminalreporter.section("not as written")
+        for line in _by_departure(departures):
+            terminalreporter.line(line)
         terminalreporter.section("what was tested")
         for (system, kubernetes), count in self._tested.most_common():
             tests = "1 test" if count == 1 else f"{count} tests"
@@ -57,9 +65,20 @@ class Reporting:
             f"Operators were stand-ins, and no pod ran. --fleet-seed={settings_of(self._config).seed}"
         )
 
+    def _having(self, name: str) -> dict[str, list[str]]:
+        return {str(text): tests for (each, text), tests in self._remarks.items() if each == name}
+
     def _passed_over(self) -> str:
-        if not settings_of(self._config).manifests:
+        if not (settings := settings_of(self._config)).manifests and not settings.kueue:
             return ""
         systems = resolver_of(self._config).default.systems.values()
         kinds = {kind: count for system in systems for kind, count in system.passed_over.items()}
         return ", ".join(f"{count} {kind}" for kind, count in sorted(kinds.items()))
+
+
+def _by_departure(told: Iterable[str]) -> list[str]:
+    """Once each, with the clusters of every topology."""
+    problems = Problems()
+    for clusters, _, how in (each.partition(": ") for each in told):
+        problems.departures.setdefault(how, []).extend(clusters.split(", "))
+    return problems.told_departures()

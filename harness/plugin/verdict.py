@@ -9,7 +9,7 @@ from harness.errors import FleetError, HarnessError, InfrastructureError, Unavai
 from harness.plugin.hooks import HAD_FLEET, PROBLEMS, RUN
 from harness.verdict import Problem, Problems, Rank, decide
 
-WAIVER_PROPERTY = "fleet_waiver"
+WAIVER_PROPERTY, REFUSAL_PROPERTY, DEPARTURE_PROPERTY = "fleet_waiver", "fleet_refusal", "fleet_departure"
 
 _SHOWN = pytest.StashKey[list[Problem]]()
 _OF_EARLIER_ATTEMPTS = pytest.StashKey[list[Problem]]()
@@ -69,8 +69,10 @@ def pytest_runtest_teardown(item: pytest.Item) -> Generator[None, object, object
         _give_verdict(item, error)
         raise
     finally:
-        waivers = item.stash[PROBLEMS].waivers.items() if PROBLEMS in item.stash else ()
-        item.user_properties += [(WAIVER_PROPERTY, f"{check}: {reason}") for check, reason in waivers]
+        problems = item.stash.get(PROBLEMS, None) or Problems()
+        item.user_properties += [(WAIVER_PROPERTY, f"{check}: {why}") for check, why in problems.waivers.items()]
+        item.user_properties += [(REFUSAL_PROPERTY, each) for each in problems.refusals]
+        item.user_properties += [(DEPARTURE_PROPERTY, each) for each in problems.told_departures()]
     _give_verdict(item, None)
     return result
 
@@ -125,7 +127,7 @@ def _give_verdict(item: pytest.Item, error: BaseException | None) -> None:
     if due := [each for each in problems.standing() if each not in shown]:
         shown += due
         with reported_plainly():
-            raise decide(due, _describe(item, error)) or AssertionError
+            raise decide(due, _describe(item, error), problems.refusals) or AssertionError
 
 
 def _describe(item: pytest.Item, error: BaseException | None) -> str:

@@ -1,15 +1,19 @@
 """A fleet that has been worked out and checked, with nothing booted."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
-from harness.errors import InputError, UnavailableError
+from harness.errors import ConfigurationError, InputError, UnavailableError
 from harness.jobs.registry import Kinds
+from harness.kube.objects import dig
+from harness.kube.rbac import SERVICE_ACCOUNT
 from harness.settings import Settings
 from harness.systems.kueue import Kueue
+from harness.systems.reference import Reference
 from harness.systems.system import Quiet, System
-from harness.topology.topology import Topology
+from harness.topology.topology import SYSTEM_NAME, ClusterSpec, Topology
 
-_ADD_KUEUE = "pass --kueue-binary or --kueue-image"
+_ADD_KUEUE = "pass --kueue VERSION, --kueue-binary or --kueue-image"
 
 
 @dataclass(frozen=True)
@@ -20,6 +24,7 @@ class FleetSpec:
     """All that the run knows, even those that this fleet cannot test."""
     systems: dict[str, System]
     """By cluster, the manager's first."""
+    choose: Callable[[Topology, ClusterSpec], System]
 
     @property
     def manager(self) -> System:
@@ -42,19 +47,46 @@ class FleetSpec:
         return any(isinstance(each, Kueue) for each in self.systems.values())
 
     def account_of(self, client: str, cluster: str) -> str:
-        return ""
+        """The ServiceAccount that a client is on a cluster. It is empty for an administrator."""
+        (name, _, home), topology, system = client.partition("@"), self.topology, self.systems[cluster]
+        if home == topology.manager.name and system.cluster.connect_as:
+            return system.cluster.connect_as
+        own = [
+            each.run_as for each in topology.reconcilers if each.name == name and home in topology.clusters_for(each)
+        ]
+        return next(filter(None, own), system.account if (name, home) == (SYSTEM_NAME, cluster) else "")
+
+    def check(self) -> None:
+        """Find the mistakes in what each cluster is given."""
+        topology = self.topology
+        named = [(each.name, each.connect_as, "connect_as") for each in topology.workers]
+        named += [
+            (name, each.run_as, "run_as") for each in topology.reconcilers for name in topology.clusters_for(each)
+        ]
+        accounts = {
+            (cluster, f"{dig(obj, 'metadata.namespace', 'default')}/{dig(obj, 'metadata.name')}")
+            for cluster, system in self.systems.items()
+            for _, obj, _ in system.access
+            if obj["kind"] == SERVICE_ACCOUNT.kind
+        }
+        for cluster, account, field in named:
+            if account and (cluster, account) not in accounts:
+                cause = f"`{field}` names it, but it is not there; add it to the cluster's `apply`, or correct the name"
+                raise ConfigurationError(cluster, f"ServiceAccount {account}", cause, self.systems[cluster].origins)
 
     def require_kind(self, name: str) -> None:
         for system in self.systems.values():
             if reason := system.unsupported.get(name):
                 raise UnavailableError(f"{name} is not tested on {system.label}: {reason}")
+        if reason := self.manager.ignores(next(each for each in self.kinds if each.name == name)):
+            raise UnavailableError(f"{name} is not tested on {self.manager.label}: its {reason}")
 
     def unread_options(self) -> InputError | None:
         """The error for a run that has only this fleet, if it would pass without reading one of its options."""
         settings = self.settings
         given = {"--kueue-config": settings.kueue_config, "--kueue-feature-gates": settings.kueue_feature_gates}
         flags = [flag for flag, value in given.items() if value]
-        if (settings.kueue_binary or settings.kueue_image) and self.topology.system == "none":
+        if (settings.kueue or settings.kueue_binary or settings.kueue_image) and self.topology.system == "none":
             problem = "has `system: none`, so no Kueue would run; choose another, or leave out the --kueue options"
             return InputError(f"the topology {settings.topology}", problem)
         if self.has_kueue or not flags:
@@ -65,6 +97,10 @@ class FleetSpec:
 
     def refuse_unread_settings(self, test: str) -> None:
         """Not an error of resolving, so that a test can skip itself where there is no Kueue."""
+        for system in (each for each in self.systems.values() if isinstance(each, Reference)):
+            if file := system.configuration_file:
+                problem = f"is a Configuration for a real Kueue, which the reference would ignore; {_ADD_KUEUE}"
+                raise InputError(file, problem)
         if self.topology.system == "none" or self.has_kueue:
             return
         if error := self.unread_options():

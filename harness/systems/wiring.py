@@ -20,13 +20,13 @@ CONFIG_NAME = "workers"
 
 # Their controller's first act would be to add its finalizer, at the cost of a write each.
 _KEPT_WHILE_IN_USE = (kueue.RESOURCE_FLAVOR, kueue.CLUSTER_QUEUE, kueue.ADMISSION_CHECK)
-_REPORTS_ACTIVE = ("MultiKueueCluster", "AdmissionCheck", "ClusterQueue", "LocalQueue")
+REPORTS_ACTIVE = ("MultiKueueCluster", "AdmissionCheck", "ClusterQueue", "LocalQueue")
 _WORKER_QUOTA = (("cpu", "1000"), ("memory", "4Ti"), ("gpu", "64"), ("ephemeral-storage", "16Ti"))
 _MANAGER_QUOTA = (("cpu", "20000"), ("memory", "80Ti"), ("gpu", "1280"), ("ephemeral-storage", "320Ti"))
 
 
-def wiring(topology: Topology, env: ClusterEnv) -> Iterator[Obj]:
-    """Each object comes after those that it refers to, so that its controller has to look at it only once."""
+def wiring(topology: Topology, env: ClusterEnv, namespace: str) -> Iterator[Obj]:
+    """`namespace` is the system's. Each object comes after those that it refers to, so one look at it is enough."""
     cluster = next(each for each in topology.clusters if each.name == env.name)
     is_manager = cluster is topology.manager
     quota = resource_amounts(dict(_MANAGER_QUOTA if is_manager else _WORKER_QUOTA)) | resource_amounts(cluster.quota)
@@ -37,7 +37,7 @@ def wiring(topology: Topology, env: ClusterEnv) -> Iterator[Obj]:
         "resourceGroups": [{"coveredResources": list(quota), "flavors": [{"name": FLAVOR, "resources": resources}]}],
     }
     if is_manager:
-        yield from _multikueue(topology, env)
+        yield from _multikueue(topology, env, namespace)
         queue["admissionChecksStrategy"] = {"admissionChecks": [{"name": CHECK_NAME}]}
     yield _object(kueue.RESOURCE_FLAVOR, FLAVOR, spec={})
     yield _object(kueue.CLUSTER_QUEUE, CLUSTER_QUEUE_NAME, spec=queue)
@@ -47,7 +47,7 @@ def wiring(topology: Topology, env: ClusterEnv) -> Iterator[Obj]:
 def wait_active(wired: Mapping[str, Sequence[Obj]], waiter: Waiter) -> None:
     """`wired` are by cluster."""
     __tracebackhide__ = True
-    slots = [slot_of(name, obj) for name, objects in wired.items() for obj in objects if obj["kind"] in _REPORTS_ACTIVE]
+    slots = [slot_of(name, obj) for name, objects in wired.items() for obj in objects if obj["kind"] in REPORTS_ACTIVE]
 
     def all_active() -> bool:
         return all(is_true(waiter.history.latest(slot), "Active") for slot in slots)
@@ -55,13 +55,17 @@ def wait_active(wired: Mapping[str, Sequence[Obj]], waiter: Waiter) -> None:
     waiter.eventually(all_active, "the queues and the workers' connections to be Active")
 
 
-def _multikueue(topology: Topology, env: ClusterEnv) -> Iterator[Obj]:
+def kubeconfig_secret(env: ClusterEnv, worker: str, name: str, namespace: str) -> Obj:
+    link = env.links.link(f"{SYSTEM_NAME}@{env.name}", worker)
+    secret = _object(SECRET, name, stringData={"kubeconfig": kubeconfig({worker: link.connection})})
+    secret["metadata"]["namespace"] = namespace
+    return secret
+
+
+def _multikueue(topology: Topology, env: ClusterEnv, namespace: str) -> Iterator[Obj]:
     workers = [each.name for each in topology.workers]
     for name in workers:
-        link = env.links.link(f"{SYSTEM_NAME}@{topology.manager.name}", name)
-        secret = _object(SECRET, name, stringData={"kubeconfig": kubeconfig({name: link.connection})})
-        secret["metadata"]["namespace"] = kueue.SYSTEM_NAMESPACE
-        yield secret
+        yield kubeconfig_secret(env, name, name, namespace)
     for name in workers:
         source = {"kubeConfig": {"locationType": "Secret", "location": name}}
         yield _object(kueue.MULTIKUEUE_CLUSTER, name, spec={"clusterSource": source})

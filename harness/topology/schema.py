@@ -32,6 +32,12 @@ def _name(text: str) -> str:
     return text
 
 
+def _account(text: str) -> str:
+    if not re.fullmatch(r"[a-z0-9][-a-z0-9]*/[a-z0-9][-.a-z0-9]*", text):
+        raise ValueError(f"{text!r} is not a ServiceAccount; write NAMESPACE/NAME, such as kueue-system/multikueue")
+    return text
+
+
 def _existing(path: Path, info: ValidationInfo) -> Path:
     resolved: Path = (info.context or {}).get("folder", Path.cwd()) / path.expanduser()
     if not resolved.exists():
@@ -65,6 +71,7 @@ def _as_text(value: Any) -> Any:
 
 
 Name = Annotated[str, AfterValidator(_name)]
+Account = Annotated[str, AfterValidator(_account)]
 Text = Annotated[str, BeforeValidator(_as_text)]
 ExistingPath = Annotated[Path, AfterValidator(_existing)]
 Quota = dict[str, Annotated[str, BeforeValidator(_quantity)]]
@@ -95,6 +102,7 @@ class ReconcilerSpec(Section):
     config: ExistingPath | None = None
     ready: Readiness = Readiness()
     webhooks: tuple[ExistingPath, ...] = ()
+    run_as: Account | None = None
     shared: bool = False
     """One process serves all of `clusters`."""
     folder: Path = Field(default=Path(), exclude=True)

@@ -12,14 +12,20 @@ from harness.errors import InputError
 from harness.kube import kueue
 from harness.kube.manifests import read_own_format
 from harness.paths import clusters_folder
-from harness.topology.schema import ExistingPath, Importable, Name, Quota, ReconcilerSpec, Seconds, Section
+from harness.settings import is_version
+from harness.topology.applied.entries import Entry
+from harness.topology.schema import Account, ExistingPath, Importable, Name, Quota, ReconcilerSpec, Seconds, Section
 
 MOST_WORKERS = 20
 SYSTEM_NAME = "kueue"
 """The controller name of the system under test, whether it is Kueue or the reference."""
 OPERATORS_NAME = "operators"
+PREVIOUS = "previous"
+"""As a cluster's `kueue`, it stands for --kueue-previous."""
 _FOR_THE_SYSTEM = (
     "queue",
+    "wiring",
+    "samples",
     "worker_lost_timeout",
     "gc_interval",
     "dispatcher",
@@ -33,9 +39,30 @@ class ClusterSpec(Section):
     name: Name
     quota: Quota = {}
     """Laid over the default quota."""
+    kueue: str | None = None
     kueue_binary: ExistingPath | None = None
     manifests: tuple[ExistingPath, ...] | None = None
     """In place of --fleet-manifests."""
+    apply: tuple[Entry, ...] = ()
+    connect_as: Account | None = None
+
+    @field_validator("apply", mode="before")
+    @classmethod
+    def _one_or_many(cls, value: Any) -> Any:
+        return [value] if isinstance(value, str | Path | dict) else value
+
+    @field_validator("kueue")
+    @classmethod
+    def _a_release(cls, text: str | None) -> str | None:
+        if text not in (None, PREVIOUS) and not is_version(str(text)):
+            raise ValueError(f"{text!r} is not a release; write one such as v0.19.2, or give a path as `kueue_binary`")
+        return text
+
+    @model_validator(mode="after")
+    def _one_kueue(self) -> Self:
+        if len(self.model_dump(include={"kueue", "kueue_binary"}, exclude_none=True)) > 1:
+            raise ValueError("it has both `kueue` and `kueue_binary`; give only one of them")
+        return self
 
     @field_validator("name")
     @classmethod
@@ -51,10 +78,12 @@ class Topology(Section):
     namespace: Name = "default"
     queue: Name = "user-queue"
     system: Literal["multikueue", "none"] = "multikueue"
+    wiring: Literal["default", "own"] = "default"
     operators: bool = True
     kinds: tuple[str, ...] | None = None
     crds: tuple[ExistingPath, ...] = ()
     objects: tuple[ExistingPath, ...] = ()
+    samples: tuple[ExistingPath, ...] = ()
     reconcilers: tuple[ReconcilerSpec, ...] = ()
 
     worker_lost_timeout: Seconds | None = None
@@ -71,6 +100,19 @@ class Topology(Section):
     @property
     def clusters(self) -> tuple[ClusterSpec, ...]:
         return (self.manager, *self.workers)
+
+    @property
+    def is_own(self) -> bool:
+        return self.wiring == "own"
+
+    @property
+    def default_queue(self) -> str:
+        """For a job that names none. Among the user's own queues, only the user can say which."""
+        return "" if self.system == "none" or (self.is_own and "queue" not in self.model_fields_set) else self.queue
+
+    @property
+    def names_accounts(self) -> bool:
+        return any(each.connect_as for each in self.workers) or any(each.run_as for each in self.reconcilers)
 
     def clusters_for(self, reconciler: ReconcilerSpec) -> list[str]:
         workers = [each.name for each in self.workers]
@@ -118,6 +160,12 @@ class Topology(Section):
         clusters = [each.name for each in self.clusters]
         if repeated := [name for name in clusters if clusters.count(name) > 1]:
             raise ValueError(f"workers: two clusters are named {repeated[0]!r}; rename one")
+        if self.manager.connect_as:
+            raise ValueError("manager.connect_as: is for a worker, which the manager connects to; move it there")
+        if self.is_own and (with_quota := [each.name for each in self.clusters if each.quota]):
+            raise ValueError(
+                f"the `quota` of {with_quota[0]} is for a queue that `wiring: own` does not create; remove it"
+            )
         running = [(SYSTEM_NAME, name) for name in clusters if self.system != "none"]
         running += [(OPERATORS_NAME, name) for name in clusters if self.operators]
         running += [(each.name, name) for each in self.reconcilers for name in self.clusters_for(each)]
@@ -147,7 +195,10 @@ def _refuse_system_settings(topology: Topology, written: Collection[str], source
     fields = [name for name in _FOR_THE_SYSTEM if getattr(topology, name) != getattr(default, name)]
     places = {"manager": topology.manager} | {f"workers[{index}]": each for index, each in enumerate(topology.workers)}
     fields += [
-        f"{place}.{name}" for place, each in places.items() for name in ("quota", "kueue_binary") if getattr(each, name)
+        f"{place}.{name}"
+        for place, each in places.items()
+        for name in ("quota", "kueue", "kueue_binary")
+        if getattr(each, name)
     ]
     if unread := [each for each in fields if re.split(r"[.\[]", each)[0] in written]:
         problem = "is for Kueue, which `system: none` does not run; remove it, or use `system: multikueue`"

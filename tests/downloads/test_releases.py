@@ -9,8 +9,9 @@ from contextlib import suppress
 import pytest
 
 from harness import InputError
-from harness.downloads.releases import is_version, kueue_release
+from harness.downloads.releases import kueue_release
 from harness.machine.ports import ReservedPort
+from harness.settings import is_version
 from tests.downloads.mirror import Files, publish
 from tests.downloads.stand_ins import FILES, JOBSET, MANAGER, MANIFESTS, MPI, VERSION
 from tests.inner import environment

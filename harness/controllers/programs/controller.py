@@ -10,6 +10,7 @@ from contextlib import suppress
 import urllib3
 
 from harness.controllers.controller import Controller
+from harness.controllers.metrics import Sample, scrape
 from harness.controllers.programs.launch import Launch
 from harness.controllers.programs.output import Output
 from harness.controllers.services import ControllerServices
@@ -46,6 +47,11 @@ class ProgramController(Controller):
     def log(self) -> str:
         return self._log_from(0)
 
+    def metrics(self) -> list[Sample]:
+        if self._plan.metrics is None:
+            return super().metrics()
+        return scrape(self._label, self._plan.metrics, self._services.planes[self._clusters[0]].connection.token)
+
     def _launch(self) -> None:
         plan = self._plan
         self._log_start, self._ready = self._output.end_line(), False
@@ -61,9 +67,7 @@ class ProgramController(Controller):
         except InfrastructureError as error:
             remedy = f"{error}; give an executable file, on the PATH or relative to {plan.cwd}"
             raise InputError(f"the reconciler {self.name}", remedy, field="command[0]") from None
-        self._process = process = Process(
-            self._label, child, lambda: last_lines(self._services.scrubber.text(self.log))
-        )
+        self._process = process = Process(self._label, child, lambda: last_lines(self._shown_log()))
         self._monitor = threading.Thread(
             target=self._watch, args=[process], name=f"mkharness {self._label}", daemon=True
         )

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 
 from harness.controllers.environment import ClusterEnv
 from harness.controllers.installs import pointed_at, read_install
+from harness.controllers.metrics import Endpoint
 from harness.documents import read_bytes
 from harness.errors import InputError
 from harness.kube.objects import Obj
@@ -30,6 +31,7 @@ class Launch:
     ready_url: str | None = None
     ready_log: re.Pattern[str] | None = None
     ready_timeout: float = 120
+    metrics: Endpoint | None = None
     objects: Mapping[str, Sequence[Obj]] = field(default_factory=dict)
     """By cluster, what must exist before the first start, such as its webhook configurations."""
 

@@ -1,30 +1,33 @@
 """A real Kueue, from its binary and its install manifests."""
 
-import base64
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-import orjson
-
 from harness.controllers.controllers import ControllerSpec
 from harness.controllers.environment import ClusterEnv
-from harness.controllers.installs import Install, pointed_at
-from harness.controllers.programs.launch import Launch
+from harness.controllers.installs import Install, without_conversion
+from harness.documents import validated
+from harness.errors import ConfigurationError, InputError, UnavailableError
 from harness.history.waiting import Waiter
 from harness.jobs.kind import JobKind, MissingDependencyError
 from harness.jobs.registry import Kinds
+from harness.kube import kueue, rbac
 from harness.kube.api import Api
 from harness.kube.errors import ApiError
-from harness.kube.kueue import ADMISSION_CHECK, SYSTEM_NAMESPACE
-from harness.kube.objects import Obj, dig, namespace_of
-from harness.kube.resources import CRD
-from harness.machine.ports import LOOPBACK
-from harness.systems.kueue.configuration import CERTIFICATE_SECRET, Configurations, confined, uncounted_by
-from harness.systems.kueue.manifests import check_install, unsupported_kinds
-from harness.systems.system import DEFAULT_ORIGIN, KUEUE_WEBHOOKS, Quiet, System
+from harness.kube.objects import Key, Obj, dig, namespace_of
+from harness.kube.resources import SECRET
+from harness.settings import Settings
+from harness.systems.applying import namespace_named
+from harness.systems.kueue.configuration import changed_fields, configuration
+from harness.systems.kueue.deployment import deployment_in
+from harness.systems.kueue.launching import arguments, launch_of
+from harness.systems.kueue.manifests import check_operators, checked_webhooks, unsupported_kinds
+from harness.systems.kueue.namespaces import labels_to_be_managed, moved
+from harness.systems.kueue.preflight import Preflight
+from harness.systems.system import DEFAULT_ORIGIN, Quiet, System
 from harness.systems.wiring import wait_active, wiring
-from harness.topology.topology import SYSTEM_NAME, Topology
+from harness.topology.applied.written import Written
+from harness.topology.topology import SYSTEM_NAME, ClusterSpec, Topology
 
 
 class Kueue(System):
@@ -32,57 +35,81 @@ class Kueue(System):
     answers_conversions = True
 
     def __init__(
-        self, topology: Topology, known: Kinds, install: Install, binary: Path, configs: Configurations
+        self,
+        topology: Topology,
+        cluster: ClusterSpec,
+        known: Kinds,
+        install: Install,
+        binary: Path,
+        settings: Settings,
+        preflight: Preflight,
     ) -> None:
-        super().__init__(topology, known, install)
-        check_install(install, self.kinds, topology)
-        self.unsupported |= unsupported_kinds(install, self.kinds)
-        self._binary = binary
-        self._config, self.version = configs.checked(binary, install.kueue_config, self.kinds, topology)
+        super().__init__(topology, cluster, known, install)
+        self._binary, self._webhooks = binary, checked_webhooks(install)
+        self._deployment = deployment = deployment_in(install, cluster.name)
+        listed = self.kinds
+        self.unsupported |= unsupported_kinds(install, listed)
+        self._config = config = configuration(install, deployment, self.kinds, settings, topology)
+        if config.has_our_frameworks:
+            check_operators(install, listed, topology)
+        self.version = self._accepted_by(preflight)
         self.label = f"Kueue {self.version}"
-        self.origin = dig(self._config, "multiKueue.origin", DEFAULT_ORIGIN)
-        self.uncounted = uncounted_by(self._config)
+        self.namespace = config.fields["namespace"]
+        # The user's own install stays where it is, whatever its Configuration says.
+        self._home = deployment.namespace if deployment.key in install.applied else self.namespace
+        self.account = deployment.account and f"{self._home}/{deployment.account.partition('/')[2]}"
+        self.origin = dig(config.fields, "multiKueue.origin", DEFAULT_ORIGIN)
+        self.uncounted = config.uncounted
+        self.nominates_all = dig(config.fields, "multiKueue.dispatcherName", kueue.ALL_AT_ONCE) == kueue.ALL_AT_ONCE
+        frameworks = [*config.frameworks, *dig(config.fields, "multiKueue.externalFrameworks", [])]
+        ours = [kind.kueue_framework for kind in known]
+        self.other_kinds = tuple(dig(each, "name", each) for each in frameworks if each not in ours)
+        if dig(config.fields, "leaderElection.leaderElect", True):
+            self.unexercised = tuple((verb, "coordination.k8s.io", "leases") for verb in ("get", "create", "update"))
+        self._labels = {} if topology.is_own else labels_to_be_managed(topology.namespace, config.fields, config.file)
+
+    def ignores(self, kind: JobKind) -> str:
+        if kind.kueue_framework in self._config.frameworks:
+            return ""
+        return f"integrations.frameworks lacks {kind.kueue_framework or 'it'}"
 
     @property
-    def passed_over(self) -> Counter[str]:
-        return Counter(key.kind for key in self.install.others)
+    def configuration_file(self) -> str:
+        return self._config.file
+
+    @property
+    def departures(self) -> list[str]:
+        deployment, config = self._deployment, self._config
+        confined, _ = config.confined(deployment, (0, 0, 0), Path())
+        changed = [*config.overridden, *changed_fields(config.fields, confined)]
+        lines = {
+            f"set in Kueue's Configuration: {', '.join(dict.fromkeys(changed))}": changed,
+            "turned off in Kueue: leader election, pprof and the visibility server": True,
+            f"{deployment.key} is one process of {self.label}, in place of {deployment.image}": deployment.key,
+            f"not passed to Kueue: the variables {', '.join(deployment.variables)}": deployment.variables,
+            "Kueue is an administrator, since its manifests have no Deployment": not deployment.key,
+            f"the release's roles and webhooks are moved to {self._home}": self._home != deployment.namespace,
+            f"labelled {self._labels}, so that Kueue sees it: Namespace {self._topology.namespace}": self._labels,
+        }
+        return [*(line for line, holds in lines.items() if holds), *super().departures]
 
     def crds(self) -> Sequence[Obj]:
-        return list(self.install.crds.values())
+        return [
+            crd if crd["spec"]["group"] == kueue.GROUP else without_conversion(crd)
+            for crd in self.install.crds.values()
+        ]
 
     def controllers(self, env: ClusterEnv) -> list[ControllerSpec]:
-        """Its certificate management stays on, and finds already in place all that it would have made."""
-        client, health_port = f"{SYSTEM_NAME}@{env.name}", env.free_port().number
-        folder, tls = env.folder_for(SYSTEM_NAME)
-        (tls.folder / "ca.key").write_bytes(env.pki()[0].key_pem)
-        config = confined(self._config, env.webhook_port.number, health_port, tls.folder)
-        (config_file := folder / "config.json").write_bytes(orjson.dumps(config))
-        secret = {
-            "apiVersion": "v1",
-            "kind": "Secret",
-            "metadata": {"name": CERTIFICATE_SECRET, "namespace": SYSTEM_NAMESPACE},
-            "data": {path.name: base64.b64encode(path.read_bytes()).decode() for path in tls.folder.iterdir()},
-        }
-        webhooks = [self.install.webhook_configurations[key] for key in KUEUE_WEBHOOKS]
-        kubeconfig = env.links.kubeconfig(client, env.name)
-        # Only its certificate rotator reads CRDs. It would spend seconds writing back the authority that they have.
-        env.links.link(client, env.name).hidden = frozenset([CRD.plural])
-        launch = Launch(
-            command=[str(self._binary), f"--config={config_file}", f"--kubeconfig={kubeconfig}", "--zap-log-level=2"],
-            folder=folder,
-            cwd=folder,
-            kubeconfig=kubeconfig,
-            ready_url=f"http://{LOOPBACK}:{health_port}/readyz",
-            objects={env.name: [secret, *(pointed_at(each, env.webhook_port.url, tls.ca_bundle) for each in webhooks)]},
-        )
+        webhooks = [self._at_home(self.install.webhook_configurations[key]) for key in self._webhooks]
+        launch = launch_of(env, self._binary, self._deployment, self._config, webhooks)
         return [ControllerSpec(SYSTEM_NAME, [env.name], launch, built_in=True)]
 
     def wire(self, env: ClusterEnv, cluster: Api, waiter: Waiter) -> list[Obj]:
         made = []
-        for obj in wiring(self._topology, env):
+        for obj in wiring(self._topology, env, self.namespace):
             made.append(cluster.create(obj))
             # It would look again at a queue with an inactive check only after a second. `objects` may be what it needs.
-            if obj["kind"] == ADMISSION_CHECK.kind and not self._topology.objects:
+            if obj["kind"] == kueue.ADMISSION_CHECK.kind and not self._topology.objects:
                 wait_active({env.name: made}, waiter)
         return made
 
@@ -101,6 +128,56 @@ class Kueue(System):
 
         if kind.needs:
             waiter.eventually(is_found, f"the manager's webhook to know the {kind.name}'s runtime")
+
+    def upgraded(self, release: str | None, binary: object, manifests: Sequence[object]) -> ClusterSpec:
+        fields = {name: getattr(self.cluster, name) for name in self.cluster.model_fields_set}
+        fields |= {"kueue": release, "kueue_binary": binary or (self._binary if manifests and not release else None)}
+        if self._deployment.key in self.install.applied:
+            if not manifests and not binary:
+                problem = (
+                    f"{self.cluster.name} has an install of your own, which no release may replace; add manifests="
+                )
+                raise InputError("upgrade", problem)
+            fields["apply"] = (*self.cluster.apply, *manifests)
+        elif release or not (binary or manifests):
+            fields["manifests"] = manifests or None
+        else:
+            fields["manifests"] = (*self.install.sources, *manifests)
+        return validated(ClusterSpec, fields, "upgrade")
+
+    def _accepted_by(self, preflight: Preflight) -> str:
+        """The binary's version."""
+        config, deployment = self._config, self._deployment
+        answer = preflight.ask(self._binary, config.fields, arguments(deployment, config.gates))
+        # The harness wrote that field, so the user has nothing to correct.
+        if self._topology.incremental_step and 'unknown field "multiKueue.incrementalDispatcher' in answer.refusal:
+            raise UnavailableError("this Kueue is too old for `incremental_step`; give a newer one")
+        if answer.refusal:
+            cause = f"Kueue refuses it: {answer.refusal}. Correct or remove that."
+            if answer.is_about_arguments and deployment.key:
+                raise self.install.mistake(self.cluster.name, deployment.key, cause)
+            raise ConfigurationError(self.cluster.name, "Kueue's Configuration", cause, config.file)
+        return answer.version
+
+    def _taken(self) -> set[Key]:
+        deployment, secret = self._deployment, Key(SECRET.kind, self._deployment.namespace, self._deployment.secret)
+        return {*self._webhooks, *self._released_access(), secret, *filter(None, [deployment.key, self._config.key])}
+
+    def _released_access(self) -> list[Key]:
+        others = self.install.others.items()
+        return [key for key, obj in others if rbac.grants_access(obj) and key not in self.install.applied]
+
+    def _own_access(self) -> list[Written]:
+        install, released = self.install, self._released_access()
+        found = [Written(install.files[key], self._at_home(install.others[key])) for key in released]
+        needed = [self.namespace] * (self._deployment.key not in install.applied)
+        needed += [namespace_of(each.obj) for each in found if namespace_of(each.obj) not in ("", "kube-system")]
+        ours = [namespace_named(name) for name in dict.fromkeys(needed)]
+        ours += [namespace_named(self._topology.namespace, labels=self._labels)] if self._labels else []
+        return [*(Written("the harness", each) for each in ours), *found]
+
+    def _at_home(self, obj: Obj) -> Obj:
+        return moved(obj, self._deployment.namespace, self._home)
 
 
 def _resolves(kind: JobKind, job: Obj, cluster: Api) -> bool:

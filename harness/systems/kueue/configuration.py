@@ -1,132 +1,141 @@
-"""The Configuration that a Kueue process is given, and checking a binary against it."""
+"""The Configuration that a Kueue process is given."""
 
-import subprocess
-import tempfile
 from collections.abc import Iterator
-from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
-import orjson
-
-from harness.controllers.installs import kueue_config_in
-from harness.errors import InputError, UnavailableError
+from harness.controllers.installs import Install
+from harness.errors import UnavailableError
 from harness.jobs.registry import Kinds
-from harness.kube.kueue import SYSTEM_NAMESPACE, WEBHOOK_SERVICE
+from harness.kube import kueue
 from harness.kube.manifests import read_mapping
-from harness.kube.objects import Obj, dig, merged
+from harness.kube.objects import Key, Obj, dig, merged
 from harness.machine.ports import LOOPBACK
 from harness.settings import Settings
+from harness.systems.kueue.deployment import Deployment
+from harness.systems.recognising import CONFIG_GROUP, configuration_in, is_configuration
 from harness.topology.topology import Topology
 
-CERTIFICATE_SECRET = "kueue-webhook-server-cert"
-_PREFLIGHT_TIMEOUT = 20
+_IN_EVERY_VERSION = ("kind", "namespace", "clientConnection", "controller", "integrations")
+_FRAMEWORKS = "integrations.frameworks"
 
 
-class Configurations:
-    """Each binary is asked only once about each configuration."""
+@dataclass(frozen=True)
+class Configuration:
+    """As the user's files and options have it."""
 
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
-        self._versions: dict[tuple[Path, bytes], str] = {}
+    fields: Obj
+    gates: str
+    """For the command line. Kueue takes gates either there or in its file."""
+    key: Key | None
+    """The object that it started from."""
+    file: str
+    overridden: list[str]
+    """The fields of that object that an option or the harness has changed."""
+    has_our_frameworks: bool
 
-    def checked(self, binary: Path, released: Obj, kinds: Kinds, topology: Topology) -> tuple[Obj, str]:
-        """A configuration that the binary accepts, and the binary's version."""
-        config = configuration(released, kinds, self._settings, topology)
-        if (key := (binary, orjson.dumps(config))) not in self._versions:
-            source = str(self._settings.kueue_config or "the Kueue configuration")
-            try:
-                self._versions[key] = _preflight(binary, config, source)
-            except InputError as refusal:
-                # The harness wrote that field, so the user has nothing to correct.
-                if topology.incremental_step and 'unknown field "multiKueue.incrementalDispatcher' in str(refusal):
-                    too_old = f"{binary.name} is too old for `incremental_step`; give a newer Kueue"
-                    raise UnavailableError(too_old) from None
-                raise
-        return config, self._versions[key]
+    @property
+    def frameworks(self) -> list[str]:
+        return list(dig(self.fields, _FRAMEWORKS, ["batch/job"]))
+
+    @property
+    def uncounted(self) -> tuple[str, ...]:
+        if dig(self.fields, "resources.quotaCheckStrategy") == "IgnoreUndeclared":
+            return ("",)
+        changed = dig(self.fields, "resources.transformations", [])
+        replaced = [each["input"] for each in changed if each.get("strategy") == "Replace"]
+        return (*dig(self.fields, "resources.excludeResourcePrefixes", []), *replaced)
+
+    def confined(self, deployment: Deployment, ports: tuple[int, int, int], certificates: Path) -> tuple[Obj, str]:
+        """Its fields and its gates. The defaults listen on fixed ports on every interface, and use fixed folders."""
+        webhook, health, metrics = ports
+        ours = {
+            "webhook": {"host": LOOPBACK, "port": webhook, "certDir": str(certificates)},
+            "health": {"healthProbeBindAddress": f"{LOOPBACK}:{health}", "readinessEndpointName": "/readyz"},
+            "metrics": {"bindAddress": f"{LOOPBACK}:{metrics}"},
+            "pprofBindAddress": "",
+            "leaderElection": {"leaderElect": False},
+            # Turning this off would make Kueue read a fixed folder under /etc.
+            "internalCertManagement": {
+                "enable": True,
+                "webhookServiceName": deployment.service,
+                "webhookSecretName": deployment.secret,
+            },
+        }
+        return _with_gates(merged(self.fields, ours), self.gates, {"VisibilityOnDemand": False})
 
 
-def configuration(released: Obj, kinds: Kinds, settings: Settings, topology: Topology) -> Obj:
-    """Each layer wins over the one before: the manifest's, ours, the user's file, the topology's."""
-    config = {"apiVersion": "config.kueue.x-k8s.io/v1beta2", "kind": "Configuration", **released}
-    config["integrations"] = {"frameworks": [kind.kueue_framework for kind in kinds]}
+def configuration(
+    install: Install, deployment: Deployment, kinds: Kinds, settings: Settings, topology: Topology
+) -> Configuration:
+    """Each layer wins over the one before: the install's, the user's file, the topology's."""
+    key, installed, namespace = _installed(install, deployment)
+    is_own = not install.applied.isdisjoint([key, deployment.key])
+    fields = installed if key and is_own else {"apiVersion": f"{CONFIG_GROUP}/v1beta2", **installed}
+    layers = [topology.kueue_config, {"multiKueue": _multikueue(topology)} if _multikueue(topology) else {}]
     if settings.kueue_config:
         written = read_mapping(settings.kueue_config)
-        config = merged(config, kueue_config_in(written, settings.kueue_config) or written)
-    multikueue = {
+        layers.insert(0, configuration_in(written, str(settings.kueue_config)))
+        namespace = dig(written, "metadata.namespace", namespace)
+    has_our_frameworks = not is_own and not any(dig(each, _FRAMEWORKS) for each in layers)
+    if has_our_frameworks:
+        layers.insert(0, {"integrations": {"frameworks": [kind.kueue_framework for kind in kinds]}})
+    for layer in layers:
+        fields = _overlaid(fields, layer)
+    if topology.incremental_step and str(fields.get("apiVersion")).endswith("/v1beta1"):
+        raise UnavailableError("a v1beta1 Configuration cannot hold `incremental_step`; move it to v1beta2")
+    fields = {"kind": "Configuration", **fields, "namespace": fields.get("namespace") or namespace}
+    fields, gates = _with_gates(fields, deployment.gates, (settings.kueue_feature_gates or {}) | topology.feature_gates)
+    source = key or deployment.key
+    file = str(settings.kueue_config or (install.files[source] if source else "the Kueue configuration"))
+    return Configuration(fields, gates, key, file, list(changed_fields(installed, fields)), has_our_frameworks)
+
+
+def changed_fields(before: Obj, after: object, prefix: str = "") -> Iterator[str]:
+    for name, value in before.items():
+        now = after.get(name) if isinstance(after, dict) else None
+        if isinstance(value, dict):
+            yield from changed_fields(value, now, f"{prefix}{name}.")
+        elif now != value:
+            yield prefix + name
+
+
+def _installed(install: Install, deployment: Deployment) -> tuple[Key | None, Obj, str]:
+    """The one that the Deployment mounts, unless another was given after it. Its namespace is then Kueue's."""
+    after = install.layers[deployment.key] if deployment.key else -1
+    later = [key for key, obj in install.others.items() if install.layers[key] > after and is_configuration(obj)]
+    key = max(reversed(later), key=install.layers.__getitem__, default=deployment.config_map)
+    if key is None or key == deployment.config_map:
+        return key, deployment.config, deployment.namespace
+    namespace = deployment.namespace if key.namespace == "default" else key.namespace
+    return key, configuration_in(install.others[key], install.files[key]), namespace
+
+
+def _overlaid(fields: Obj, layer: Obj) -> Obj:
+    """Kueue refuses a field of another version, and the settings of a dispatcher that is not in use."""
+    if layer.get("apiVersion", fields.get("apiVersion")) != fields.get("apiVersion"):
+        fields = {name: fields[name] for name in _IN_EVERY_VERSION if name in fields}
+    if dig(layer, "multiKueue.dispatcherName", kueue.INCREMENTAL) != kueue.INCREMENTAL:
+        below = dig(fields, "multiKueue", {}).items()
+        fields = {**fields, "multiKueue": {name: each for name, each in below if name != "incrementalDispatcherConfig"}}
+    return merged(fields, layer)
+
+
+def _multikueue(topology: Topology) -> Obj:
+    chosen = {
         "workerLostTimeout": _duration(topology.worker_lost_timeout),
         "gcInterval": _duration(topology.gc_interval),
         "dispatcherName": topology.dispatcher,
         "origin": topology.origin,
         "incrementalDispatcherConfig": topology.incremental_step and {"stepSize": topology.incremental_step},
     }
-    chosen = {
-        "multiKueue": {name: value for name, value in multikueue.items() if value},
-        "featureGates": (settings.kueue_feature_gates or {}) | topology.feature_gates,
-    }
-    return merged(merged(config, topology.kueue_config), chosen)
+    return {name: value for name, value in chosen.items() if value}
 
 
-def confined(config: Obj, webhook_port: int, health_port: int, certificates: Path) -> Obj:
-    """The defaults listen on fixed ports on every interface, and read and write outside our folders."""
-    ours = {
-        "namespace": SYSTEM_NAMESPACE,
-        "webhook": {"host": LOOPBACK, "port": webhook_port, "certDir": str(certificates)},
-        "health": {"healthProbeBindAddress": f"{LOOPBACK}:{health_port}", "readinessEndpointName": "/readyz"},
-        "metrics": {"bindAddress": "0"},
-        "pprofBindAddress": "",
-        "leaderElection": {"leaderElect": False},
-        "featureGates": {"VisibilityOnDemand": False},
-        # Turning this off would make Kueue read a fixed folder under /etc.
-        "internalCertManagement": {
-            "enable": True,
-            "webhookServiceName": WEBHOOK_SERVICE,
-            "webhookSecretName": CERTIFICATE_SECRET,
-        },
-    }
-    return merged(config, ours)
-
-
-def uncounted_by(config: Obj) -> tuple[str, ...]:
-    if dig(config, "resources.quotaCheckStrategy") == "IgnoreUndeclared":
-        return ("",)
-    changed = dig(config, "resources.transformations", [])
-    replaced = [each["input"] for each in changed if each.get("strategy") == "Replace"]
-    return (*dig(config, "resources.excludeResourcePrefixes", []), *replaced)
-
-
-def _preflight(binary: Path, config: Obj, config_source: str) -> str:
-    """The binary's version. Given no cluster, Kueue checks its configuration, logs its version, and exits."""
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        path = folder / "config.json"
-        path.write_bytes(orjson.dumps(confined(config, webhook_port=1, health_port=1, certificates=folder)))
-        command = [str(binary), f"--config={path}", f"--kubeconfig={folder / 'none'}"]
-        try:
-            answer = subprocess.run(
-                command, env={"HOME": name}, cwd=folder, input=b"", capture_output=True, timeout=_PREFLIGHT_TIMEOUT
-            )
-            output = (answer.stderr + answer.stdout).decode(errors="replace")
-        except OSError as error:
-            raise InputError(
-                binary, f"cannot be run ({error.strerror}); give the Kueue manager built for this machine"
-            ) from None
-        except subprocess.TimeoutExpired:
-            output = f"(it was still running after {_PREFLIGHT_TIMEOUT} s)"
-    for entry in _log_entries(output):
-        if "gitVersion" in entry:
-            return str(entry["gitVersion"])
-        if entry.get("logger") == "setup" and "error" in entry:
-            raise InputError(
-                config_source, f"{binary.name} refuses it: {entry['error']}. Correct or remove that field."
-            )
-    said = f" It said: {output.strip()[:300]}" if output.strip() else ""
-    raise InputError(binary, f"is not the Kueue manager; give the program built from cmd/kueue.{said}")
-
-
-def _log_entries(output: str) -> Iterator[Obj]:
-    for line in output.splitlines():
-        with suppress(ValueError):
-            yield from [orjson.loads(line)] if line.startswith("{") else ()
+def _with_gates(fields: Obj, argument: str, gates: dict[str, bool]) -> tuple[Obj, str]:
+    if argument:
+        return fields, ",".join([argument, *(f"{name}={str(on).lower()}" for name, on in gates.items())])
+    return merged(fields, {"featureGates": gates}) if gates else fields, ""
 
 
 def _duration(seconds: float | None) -> str | None:

@@ -7,8 +7,10 @@ from harness.errors import InputError
 from harness.jobs.crds import crd_name
 from harness.jobs.registry import Kinds
 from harness.kube import kueue
+from harness.kube.objects import Key
 from harness.kube.resources import Resource
-from harness.systems.system import KUEUE_WEBHOOKS
+from harness.planes.admission import MUTATING, VALIDATING
+from harness.systems.recognising import is_kueues_webhooks
 from harness.topology.topology import Topology
 
 _QUEUEING = (kueue.WORKLOAD, kueue.CLUSTER_QUEUE, kueue.LOCAL_QUEUE, kueue.RESOURCE_FLAVOR, kueue.ADMISSION_CHECK)
@@ -16,12 +18,20 @@ _CORE_KINDS = ("RayJob", "TrainJob", "JobSet", "Job")
 _OPTION = "--fleet-manifests"
 
 
-def check_install(install: Install, kinds: Kinds, topology: Topology) -> None:
+def checked_webhooks(install: Install) -> list[Key]:
+    """Kueue's two webhook configurations, once its CRDs are known to be there."""
     if missing := _missing_crds(install, [*_QUEUEING, kueue.MULTIKUEUE_CLUSTER, kueue.MULTIKUEUE_CONFIG]):
         raise InputError(_OPTION, f"there is no CRD {missing}; add the install manifest of the binary's Kueue release")
-    for key in KUEUE_WEBHOOKS:
-        if key not in install.webhook_configurations:
-            raise InputError(_OPTION, f"there is no {key.name}; add Kueue's whole install manifest, not just its CRDs")
+    found = [key for key, each in install.webhook_configurations.items() if is_kueues_webhooks(each)]
+    by_kind = {key.kind: key for key in sorted(found, key=install.layers.__getitem__)}
+    for kind, word in ((MUTATING.kind, "mutating"), (VALIDATING.kind, "validating")):
+        if kind not in by_kind:
+            problem = f"there is no kueue-{word}-webhook-configuration; add Kueue's whole install manifest"
+            raise InputError(_OPTION, f"{problem}, not just its CRDs")
+    return list(by_kind.values())
+
+
+def check_operators(install: Install, kinds: Kinds, topology: Topology) -> None:
     for kind in [each for each in kinds if each.kueue_framework and each.name in (topology.kinds or _CORE_KINDS)]:
         if missing := _missing_crds(install, [kind.resource, *kind.needs]):
             remedy = f"add its operator's CRDs, or use a topology whose `kinds` leaves {kind.name} out"

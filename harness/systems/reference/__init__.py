@@ -32,7 +32,7 @@ class Reference(System):
         return [ControllerSpec(SYSTEM_NAME, [env.name], partial(_reconcilers, self.kinds, config), built_in=True)]
 
     def wire(self, env: ClusterEnv, cluster: Api, waiter: Waiter) -> list[Obj]:
-        return [cluster.create(obj) for obj in wiring(self._topology, env)]
+        return [cluster.create(obj) for obj in wiring(self._topology, env, self.namespace)]
 
 
 def _reconcilers(kinds: Kinds, config: ReferenceConfig, client: Client) -> list[Reconciler]:

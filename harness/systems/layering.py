@@ -1,0 +1,33 @@
+"""Laying a cluster's own objects over the manifests, so that it has one Kueue install."""
+
+from collections.abc import Collection, Sequence
+
+from harness.controllers.installs import Install, install_of
+from harness.kube import kueue
+from harness.kube.objects import Obj, dig
+from harness.kube.resources import CRD, group_of
+from harness.planes.admission import MUTATING
+from harness.systems.recognising import is_kueues_webhooks, manager_container
+from harness.topology.applied.written import Written
+
+
+def layered(given: Sequence[Sequence[Written]], applied: Sequence[Written], withheld: Collection[str]) -> Install:
+    """A later install of Kueue replaces an earlier one whole. The manifests supply no CRD of a `withheld` group."""
+    installs = [layer for layer in (*given, applied) if any(manager_container(each.obj) for each in layer)]
+    replaces_crds = bool(installs) and kueue.GROUP in crd_groups(installs[-1])
+
+    def is_replaced(obj: Obj) -> bool:
+        if obj["kind"] == CRD.kind:
+            return replaces_crds and dig(obj, "spec.group") == kueue.GROUP
+        return group_of(obj["apiVersion"]) != MUTATING.group or is_kueues_webhooks(obj)
+
+    def kept(layer: Sequence[Written]) -> list[Written]:
+        is_older = any(layer is each for each in installs) and layer is not installs[-1]
+        supplied = [each for each in layer if crd_groups([each]).isdisjoint(withheld)]
+        return [each for each in supplied if not (is_older and is_replaced(each.obj))]
+
+    return install_of([kept(layer) for layer in given], applied)
+
+
+def crd_groups(objects: Sequence[Written]) -> set[str]:
+    return {str(dig(each.obj, "spec.group")) for each in objects if each.obj["kind"] == CRD.kind}
