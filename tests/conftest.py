@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, settings
 
 from harness.lifecycle.opening import run_fleet
 from harness.plugin.fixtures import host_of
-from harness.plugin.options import resolver_of
+from harness.plugin.options import resolver_of, settings_of
 from harness.verdict import Problems
 from tests.inner import environment
 from tests.processes import Started
@@ -65,3 +65,10 @@ def start(tmp_path):
 def no_engine(tmp_path):
     """Variables that lead Docker's clients to a socket that does not exist, whatever this user has configured."""
     return {"DOCKER_HOST": f"unix://{tmp_path}/none.sock", "HOME": tmp_path, "DOCKER_AUTH_CONFIG": ""}
+
+
+@pytest.fixture
+def release(request):
+    if not (version := settings_of(request.config).kueue):
+        pytest.skip("needs --kueue VERSION")
+    return version

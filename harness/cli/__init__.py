@@ -5,6 +5,7 @@ import sys
 import typer
 
 from harness.cli.bisect import bisect
+from harness.cli.check import check
 from harness.cli.compare import compare
 from harness.cli.components import components
 from harness.cli.doctor import doctor
@@ -26,12 +27,12 @@ def main() -> None:
         rich_markup_mode=None,
     )
     app.callback()(lambda: None)
-    passing_on = (run, up, hunt, replay, bisect, compare)
+    passing_on = (run, check, up, hunt, replay, bisect, compare)
     for command in (*passing_on, components, doctor):
         # Left to itself, the list of commands would cut each summary off at the line's end.
         summary = str(command.__doc__).partition("\n")[0]
         settings = dict(_PASSES_OPTIONS_ON) if command in passing_on else {}
-        app.command(short_help=summary, context_settings=settings, add_help_option=command is not up)(command)
+        app.command(short_help=summary, context_settings=settings, add_help_option=command not in (check, up))(command)
     try:
         app(prog_name="mkharness")
     except (HarnessError, OSError) as error:  # Python's own exit code, 1, would mean a finding.

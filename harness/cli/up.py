@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 
 import typer
 
+from harness.cli.fleet_options import parse
 from harness.errors import FleetError
 from harness.paths import LOGS
-from harness.settings import OPTIONS, Settings
 from harness.verdict import Problems
 
 if TYPE_CHECKING:
@@ -22,7 +22,9 @@ _CHECK_INTERVAL = 1.0
 
 def up(context: typer.Context) -> None:
     """Start a fleet to explore with kubectl, until Ctrl-C."""
-    settings = _settings(context.args)
+    parser = argparse.ArgumentParser("mkharness up", description=up.__doc__, allow_abbrev=False)
+    parser.add_argument("topology", nargs="?", help="a topology's name or path")
+    settings, _ = parse(parser, context.args)
     from harness.lifecycle.host import FleetHost
     from harness.lifecycle.opening import run_fleet
     from harness.lifecycle.resolving import Resolver
@@ -42,18 +44,6 @@ def up(context: typer.Context) -> None:
                     run.raise_findings()
                 except FleetError as failure:
                     print(failure, file=sys.stderr)
-
-
-def _settings(arguments: list[str]) -> Settings:
-    parser = argparse.ArgumentParser("mkharness up", description=up.__doc__, allow_abbrev=False)
-    parser.add_argument("topology", nargs="?", help="a topology's name or path")
-    options = [each for each in OPTIONS if not each.needs_pytest]
-    for option in options:
-        parser.add_argument(option.flag, **option.argument)
-    given, here = vars(parser.parse_args(arguments)), Path.cwd()
-    given["fleet_topology"] = given["fleet_topology"] or given["topology"]
-    typed = [each for each in options if given[each.key] is not None]
-    return Settings.of({each.name: each.parse(given[each.key], each.flag, here) for each in typed}, here)
 
 
 def _directions(run: "FleetRun") -> str:

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Protocol
 from harness.jobs.pods import Placement, Requests, restore
 from harness.jobs.usage import Amounts, pod_set_usage
 from harness.kube.conditions import condition, is_true
-from harness.kube.objects import Obj, annotations_of, dig, ensure, uid_of
+from harness.kube.objects import Key, Obj, annotations_of, dig, ensure, uid_of
 from harness.kube.resources import Resource
 
 _POLICY_PREFIX = "mkharness.test/"
@@ -24,6 +24,11 @@ class Reader(Protocol):
 
 class MissingDependencyError(LookupError):
     """The job refers to an object, such as a runtime, that its cluster does not have."""
+
+    def __init__(self, message: str, key: Key | None = None) -> None:
+        super().__init__(message)
+        self.key = key or Key("An object", "", f"({message})")
+        """For the harness. Which object."""
 
 
 @dataclass(frozen=True)

@@ -64,6 +64,8 @@ class System:
         self.cluster = cluster
         self.install = install
         self.origin = topology.origin or DEFAULT_ORIGIN
+        self.namespace_selector: Obj = {}
+        """Of the namespaces whose jobs it sees."""
         self._topology = topology
         self._known = known
         names = [kind.name for kind in known]
@@ -82,7 +84,7 @@ class System:
 
     def ignores(self, kind: JobKind) -> str:
         """Why it would not queue a kind that its cluster serves, if it would not."""
-        return ""
+        return self.unsupported.get(kind.name, "")
 
     @property
     def configuration_file(self) -> str:

@@ -4,6 +4,7 @@ import os
 import re
 import signal
 import threading
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -37,6 +38,7 @@ class ProgramController(Controller):
         self._log_start = self._scanned = 0
         self._scanning = threading.Lock()
         self._ready = False
+        self._refused_at = 0.0
         self._output = Output(services.evidence / LOGS / f"{self._label}.log", services.scrubber, self._report_trouble)
 
     @property
@@ -54,7 +56,7 @@ class ProgramController(Controller):
 
     def _launch(self) -> None:
         plan = self._plan
-        self._log_start, self._ready = self._output.end_line(), False
+        self._log_start, self._ready, self._refused_at = self._output.end_line(), False, 0.0
         inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
         ours = {"HOME": str(plan.folder), "TMPDIR": str(plan.folder), "KUBECONFIG": str(plan.kubeconfig)}
         # The apiserver has WatchList off, and client-go would try it once for every kind that it watches.
@@ -129,6 +131,10 @@ class ProgramController(Controller):
 
     def _is_ready(self) -> bool:
         plan = self._plan
+        if plan.ready_timeout_if_refused and (refused := self._refusal()):
+            self._refused_at = self._refused_at or time.monotonic()
+            if time.monotonic() - self._refused_at > plan.ready_timeout_if_refused:
+                raise InfrastructureError(f"{self._label} does not become ready: {refused}")
         if plan.ready_log and not plan.ready_log.search(self._log_from(self._log_start)):
             return False
         try:
@@ -136,6 +142,9 @@ class ProgramController(Controller):
                 return not plan.ready_url or pool.request("GET", plan.ready_url).status == 200
         except urllib3.exceptions.HTTPError:
             return False
+
+    def _refusal(self) -> str:
+        return next((each for each in [*self._services.problems.refusals] if each.startswith(f"{self._label},")), "")
 
     def _watch(self, process: Process) -> None:
         process.wait()

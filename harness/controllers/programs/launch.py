@@ -31,6 +31,8 @@ class Launch:
     ready_url: str | None = None
     ready_log: re.Pattern[str] | None = None
     ready_timeout: float = 120
+    ready_timeout_if_refused: float | None = None
+    """From the first request that RBAC refuses, for a program that is known to wait for ever then."""
     metrics: Endpoint | None = None
     objects: Mapping[str, Sequence[Obj]] = field(default_factory=dict)
     """By cluster, what must exist before the first start, such as its webhook configurations."""

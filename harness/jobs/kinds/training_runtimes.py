@@ -3,7 +3,7 @@
 from typing import Any
 
 from harness.jobs.kind import MissingDependencyError, Reader
-from harness.kube.objects import Obj, clone, dig, labels_of, namespace_of
+from harness.kube.objects import Key, Obj, clone, dig, labels_of, namespace_of
 from harness.kube.resources import Resource
 
 API_VERSION = "trainer.kubeflow.org/v1alpha1"
@@ -18,7 +18,8 @@ def runtime_of(job: Obj, cluster: Reader) -> Obj:
     resource = TRAINING_RUNTIME if reference.get("kind") == TRAINING_RUNTIME.kind else CLUSTER_TRAINING_RUNTIME
     runtime = cluster.find(resource, reference["name"], namespace_of(job))
     if runtime is None:
-        raise MissingDependencyError(f"runtime '{reference['name']}' not found (a {resource.kind})")
+        key = Key(resource.kind, namespace_of(job) if resource.namespaced else "", reference["name"])
+        raise MissingDependencyError(f"runtime '{key.name}' not found (a {key.kind})", key)
     return runtime
 
 

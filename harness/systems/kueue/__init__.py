@@ -59,6 +59,7 @@ class Kueue(System):
         self._home = deployment.namespace if deployment.key in install.applied else self.namespace
         self.account = deployment.account and f"{self._home}/{deployment.account.partition('/')[2]}"
         self.origin = dig(config.fields, "multiKueue.origin", DEFAULT_ORIGIN)
+        self.namespace_selector = dig(config.fields, "managedJobsNamespaceSelector", {})
         self.uncounted = config.uncounted
         self.nominates_all = dig(config.fields, "multiKueue.dispatcherName", kueue.ALL_AT_ONCE) == kueue.ALL_AT_ONCE
         frameworks = [*config.frameworks, *dig(config.fields, "multiKueue.externalFrameworks", [])]

@@ -45,6 +45,7 @@ def launch_of(
         cwd=folder,
         kubeconfig=kubeconfig,
         ready_url=f"http://{LOOPBACK}:{health.number}/readyz",
+        ready_timeout_if_refused=10,
         metrics=Endpoint(f"{metrics.url}/metrics", tls.ca),
         objects={env.name: [secret, *(pointed_at(each, env.webhook_port.url, tls.ca_bundle) for each in webhooks)]},
     )

@@ -1,0 +1,1 @@
+"""`mkharness check`: trying a configuration with no test code."""

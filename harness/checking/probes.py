@@ -1,0 +1,110 @@
+"""The jobs that a check sends: a small one of each kind, and the user's samples."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.checking.routes import Route
+from harness.checking.site import Site
+from harness.errors import InputError
+from harness.jobs.kind import JobKind
+from harness.jobs.kinds.rayjob import RayJob
+from harness.jobs.kinds.training_runtimes import CLUSTER_TRAINING_RUNTIME, TRAINING_RUNTIME
+from harness.jobs.kinds.trainjob import TrainJob, trainjob
+from harness.jobs.kubectl_exports import as_new
+from harness.jobs.pods import pod_template, resource_requirements
+from harness.jobs.registry import Kinds
+from harness.kube import kueue
+from harness.kube.manifests import read_manifests
+from harness.kube.objects import Obj, dig, ensure, labels_of, name_of, namespace_of
+from harness.kube.quantities import parse_quantity
+from harness.kube.resources import Resource
+from harness.paths import shortened
+
+SMALL = (("cpu", "10m"), ("memory", "16Mi"))
+_LIMIT_RANGE = Resource("v1", "LimitRange", "limitranges")
+
+
+@dataclass(frozen=True, eq=False)
+class Probe:
+    title: str
+    kind: JobKind
+    manifest: Obj
+    file: str = ""
+    """A sample's."""
+    must_fit: bool = False
+    """It is a finding if no worker has quota for it."""
+    has_sample: bool = False
+    """The user's policies may refuse it, since a job of theirs tries its kind too."""
+
+    @property
+    def queue(self) -> str:
+        """A job that names none goes to the LocalQueue `default`."""
+        return f"{namespace_of(self.manifest)}/{labels_of(self.manifest).get(kueue.QUEUE_LABEL, 'default')}"
+
+
+def read_samples(paths: Iterable[Path], known: Kinds, namespace: str, queue: str) -> tuple[list[Probe], list[Obj]]:
+    """The jobs, and the objects beside them. `namespace` and `queue` are for a job that names none."""
+    samples, others = [], []
+    for path in paths:
+        found = [(file, as_new({"metadata": {}, **obj}, known)) for file, obj in read_manifests([path])]
+        others += [obj for _, obj in found if not known.of(obj)]
+        if not (jobs := [(file, kind, obj) for file, obj in found if (kind := known.of(obj))]):
+            raise InputError(path, f"holds no job; give one of the kinds {', '.join(kind.name for kind in known)}")
+        for file, kind, job in jobs:
+            job["metadata"].setdefault("namespace", namespace)
+            if queue:
+                ensure(job, "metadata.labels").setdefault(kueue.QUEUE_LABEL, queue)
+            name = dig(job, "metadata.name") or dig(job, "metadata.generateName", "")
+            samples.append(Probe(f"{kind.name} {name}", kind, job, shortened(file, Path.cwd()), must_fit=True))
+    return samples, others
+
+
+def probes_for(route: Route, manager: Site, kinds: Sequence[JobKind]) -> Iterator[Probe]:
+    sites = [manager, *route.offered]
+    covered = {
+        name for each in sites for _, name in kueue.nominal_quota(each.cluster_queue_of(route.queue_on(each)) or {})
+    }
+    small = {name: _allowed(name, amount, sites, route.namespace) for name, amount in SMALL if name in covered}
+    for kind in kinds:
+        if not isinstance(kind, TrainJob):
+            yield Probe(kind.name, kind, _queued(_shrunk(kind, small), route))
+            continue
+        runtimes = [each for each in manager.all(TRAINING_RUNTIME) if namespace_of(each) == route.namespace]
+        for runtime in (runtimes := [*runtimes, *manager.all(CLUSTER_TRAINING_RUNTIME)]):
+            yield Probe(f"{kind.name} on {name_of(runtime)}", kind, _queued(trainjob("", runtime=runtime), route))
+        if not runtimes:
+            yield Probe(
+                f"{kind.name} on a runtime of the harness's", kind, _queued(trainjob("", requests=small), route)
+            )
+    plainest = min((each for each in kinds if not each.needs), key=lambda each: each.name != "Job", default=None)
+    offered = dict.fromkeys(name for (_, name), amount in kueue.nominal_quota(route.cluster_queue).items() if amount)
+    for name in (each for each in offered if "/" in each and not each.startswith(manager.system.uncounted)):
+        if plainest:
+            manifest = _queued(_shrunk(plainest, small, {name: "1"}), route)
+            yield Probe(f"{plainest.name} with {name}", plainest, manifest, must_fit=True)
+
+
+def _shrunk(kind: JobKind, small: dict[str, str], extra: dict[str, str] | None = None) -> Obj:
+    """Its pods tolerate every flavor's taints. With `extra` it has one pod, so that a quota of one is enough."""
+    job = kind.example("").manifest
+    if isinstance(kind, RayJob):  # The default submitter asks for more, and for memory that a queue may not cover.
+        job["spec"]["submitterPodTemplate"] = pod_template("submitter", restartPolicy="Never")
+    for template in kind.templates(job).values():
+        template["spec"]["tolerations"] = [{"operator": "Exists"}]
+        for container in template["spec"]["containers"]:
+            container["resources"] = resource_requirements(small | (extra or {}))
+    if extra and "parallelism" in job["spec"]:
+        job["spec"] |= {"parallelism": 1, "completions": 1}
+    return job
+
+
+def _allowed(name: str, amount: str, sites: Iterable[Site], namespace: str) -> str:
+    ranges = [each for site in sites for each in site.all(_LIMIT_RANGE) if namespace_of(each) == namespace]
+    least = [dig(limit, "min", {}).get(name) for each in ranges for limit in dig(each, "spec.limits", [])]
+    return max([amount, *filter(None, least)], key=parse_quantity)
+
+
+def _queued(job: Obj, route: Route) -> Obj:
+    job["metadata"] |= {"namespace": route.namespace, "labels": {kueue.QUEUE_LABEL: name_of(route.local_queue)}}
+    return job

@@ -1,0 +1,80 @@
+"""Ways of breaking the examples, each with the finding that must name it."""
+
+import shutil
+from dataclasses import dataclass
+
+from tests.inner import ROOT
+
+
+@dataclass(frozen=True)
+class Break:
+    file: str
+    """Below examples/."""
+    old: str
+    new: str
+    cluster: str
+    object: str
+    cause: str
+    named_file: str
+
+    @property
+    def example(self):
+        return self.file.partition("/")[0]
+
+    def make(self, examples):
+        text = (path := examples / self.file).read_text()
+        assert self.old in text
+        path.write_text(text.replace(self.old, self.new, 1))
+
+    def is_among(self, findings):
+        wanted = {"object": self.object, "cause": self.cause, "file": self.named_file}
+        return any(
+            each["cluster"] == self.cluster and all(text in each[field] for field, text in wanted.items())
+            for each in findings
+        )
+
+
+def copy_of_examples(folder):
+    return shutil.copytree(ROOT / "examples", folder / "examples")
+
+
+ACCESS, HUB, GPU, CPU = "gitops/base/worker/access.yaml", *(f"gitops/overlays/{each}" for each in ("hub", "gpu", "cpu"))
+ACCOUNT = "ServiceAccount kueue-system/multikueue"
+
+BREAKS = {
+    "a kind that the role lacks": Break(ACCESS, "[trainjobs]", "[trainingruntimes]", "gpu", ACCOUNT, "watch trainjobs", ACCESS),
+    "a verb that the role lacks": Break(
+        ACCESS, "[rayjobs]\n    verbs: [get, list, watch, create, delete]", "[rayjobs]\n    verbs: [get, list, watch, create]",
+        "cpu", ACCOUNT, "delete rayjobs", ACCESS,
+    ),
+    "a namespace": Break(
+        f"{CPU}/kustomization.yaml", "  - ../../base/teams/search\n", "", "cpu", "Namespace search", "cannot use their quota", CPU
+    ),
+    "a flavor": Break(f"{GPU}/queues.yaml", "- name: a100", "- name: h100", "gpu", "ClusterQueue vision", "ResourceFlavor h100", f"{GPU}/queues.yaml"),
+    "a runtime": Break(
+        f"{GPU}/kustomization.yaml", "resources:\n",
+        "patches:\n  - target: {kind: TrainingRuntime}\n    patch: '[{op: replace, path: /metadata/name, value: torch}]'\nresources:\n",
+        "gpu", "TrainingRuntime vision/torch-gpu", "is not there", "runtime.yaml",
+    ),
+    "a priority class": Break(
+        f"{CPU}/kustomization.yaml", "resources:\n",
+        "patches:\n  - target: {kind: PriorityClass}\n    patch: '[{op: replace, path: /metadata/name, value: bulk}]'\nresources:\n",
+        "cpu", "PriorityClass batch", "is not there", "priorities.yaml",
+    ),
+    "a queue that is not dispatched": Break(
+        f"{HUB}/queues.yaml", "  admissionChecksStrategy:\n    admissionChecks: [{name: cpu-worker}]\n", "",
+        "hub", "ClusterQueue search", "would run on the manager", f"{HUB}/queues.yaml",
+    ),
+    "a selector": Break(f"{CPU}/queues.yaml", "{team: vision}", "{team: video}", "cpu", "ClusterQueue vision", "namespace doesn't match", f"{CPU}/queues.yaml"),
+    "a worker's name": Break(f"{HUB}/workers.yaml", "[gpu, cpu]", "[gpus, cpu]", "hub", "MultiKueueConfig any-worker", "MultiKueueCluster gpus", "workers.yaml"),
+    "quota that no worker has": Break(
+        f"{GPU}/queues.yaml", "gpu, nominalQuota: 8", "gpu, nominalQuota: 0", "hub", "ClusterQueue vision", "nvidia.com/gpu", f"{HUB}/queues.yaml"
+    ),
+    "a field": Break(f"{CPU}/queues.yaml", "resourceGroups", "resourceGroup", "cpu", "ClusterQueue vision", "resourceGroup", f"{CPU}/queues.yaml"),
+    "a gate": Break("helm/values/kueue.yaml", "ElasticJobsVia", "ElasticJobVia", "hub", "Deployment batch-system/", "ElasticJobVia", "values/kueue.yaml"),
+    "a setting": Break("helm/values/kueue.yaml", "workerLostTimeout", "workerLostTime", "hub", "Configuration", "workerLostTime", "values/kueue.yaml"),
+    "a webhook's port": Break(
+        "helm/values/kueue.yaml", "    integrations:", "    webhook: {port: 9444}\n    integrations:", "hub", "Service batch-system/", "9444", "values/kueue.yaml"
+    ),
+    "an opt-in label": Break("helm/values/kueue.yaml", "key: team", "key: teams", "hub", "Namespace vision", "managedJobsNamespaceSelector", "teams.yaml"),
+}  # fmt: skip
