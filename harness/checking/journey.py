@@ -128,10 +128,13 @@ class Journey:
     def _with_quota(self, site: Site, workload: Obj | None) -> Obj | None:
         if kueue.has_quota(workload):
             return workload
-        message, queue = dig(condition(workload, "QuotaReserved"), "message", ""), self.route.queue_on(site)
-        cause = f"it admits no {self.probe.title} of {self.route}: {message}"
-        if _NOT_ADMISSIBLE.search(message) or (_UNCOVERED.search(message) and self.probe.title == "Job"):
-            raise _blocked(site.finding(site.cluster_queue_of(queue) or {}, cause))
+        message = dig(condition(workload, "QuotaReserved"), "message", "")
+        queue = site.cluster_queue_of(self.route.queue_on(site)) or {}
+        # A queue for accelerators alone may be meant so. One that forgets memory can take no ordinary job.
+        covered = [name for _, name in kueue.nominal_quota(queue)]
+        is_ordinary = not covered or not dict(SMALL).keys().isdisjoint(covered)
+        if _NOT_ADMISSIBLE.search(message) or (is_ordinary and self.probe.is_small and _UNCOVERED.search(message)):
+            raise _blocked(site.finding(queue, f"it admits no {self.probe.title} of {self.route}: {message}"))
         if _NEVER_FITS.search(message):
             raise Stopped("no quota", f"on {site.name}, {message}")
         return None

@@ -34,6 +34,8 @@ class Probe:
     """A sample's."""
     must_fit: bool = False
     """It is a finding if no worker has quota for it."""
+    is_small: bool = False
+    """It asks for a little of what the queues cover, and nothing else."""
     has_sample: bool = False
     """The user's policies may refuse it, since a job of theirs tries its kind too."""
 
@@ -68,7 +70,7 @@ def probes_for(route: Route, manager: Site, kinds: Sequence[JobKind]) -> Iterato
     small = {name: _allowed(name, amount, sites, route.namespace) for name, amount in SMALL if name in covered}
     for kind in kinds:
         if not isinstance(kind, TrainJob):
-            yield Probe(kind.name, kind, _queued(_shrunk(kind, small), route))
+            yield Probe(kind.name, kind, _queued(_shrunk(kind, small), route), is_small=True)
             continue
         runtimes = [each for each in manager.all(TRAINING_RUNTIME) if namespace_of(each) == route.namespace]
         for runtime in (runtimes := [*runtimes, *manager.all(CLUSTER_TRAINING_RUNTIME)]):

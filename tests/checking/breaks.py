@@ -38,43 +38,142 @@ def copy_of_examples(folder):
     return shutil.copytree(ROOT / "examples", folder / "examples")
 
 
+def without(kind):
+    patch = f"{{$patch: delete, apiVersion: v1, kind: {kind}, metadata: {{name: any}}}}"
+    return f"patches:\n  - target: {{kind: {kind}}}\n    patch: '{patch}'\nresources:\n"
+
+
 ACCESS, HUB, GPU, CPU = "gitops/base/worker/access.yaml", *(f"gitops/overlays/{each}" for each in ("hub", "gpu", "cpu"))
 ACCOUNT = "ServiceAccount kueue-system/multikueue"
 
 BREAKS = {
-    "a kind that the role lacks": Break(ACCESS, "[trainjobs]", "[trainingruntimes]", "gpu", ACCOUNT, "watch trainjobs", ACCESS),
+    "a kind that the role lacks": Break(
+        ACCESS, "[trainjobs]", "[trainingruntimes]", "gpu", ACCOUNT, "watch trainjobs", ACCESS
+    ),
     "a verb that the role lacks": Break(
-        ACCESS, "[rayjobs]\n    verbs: [get, list, watch, create, delete]", "[rayjobs]\n    verbs: [get, list, watch, create]",
-        "cpu", ACCOUNT, "delete rayjobs", ACCESS,
+        ACCESS,
+        "[rayjobs]\n    verbs: [get, list, watch, create, delete]",
+        "[rayjobs]\n    verbs: [get, list, watch, create]",
+        "cpu",
+        ACCOUNT,
+        "delete rayjobs",
+        ACCESS,
     ),
     "a namespace": Break(
-        f"{CPU}/kustomization.yaml", "  - ../../base/teams/search\n", "", "cpu", "Namespace search", "cannot use their quota", CPU
+        f"{CPU}/kustomization.yaml",
+        "  - ../../base/teams/search\n",
+        "",
+        "cpu",
+        "Namespace search",
+        "cannot use their quota",
+        CPU,
     ),
-    "a flavor": Break(f"{GPU}/queues.yaml", "- name: a100", "- name: h100", "gpu", "ClusterQueue vision", "ResourceFlavor h100", f"{GPU}/queues.yaml"),
+    "a flavor": Break(
+        f"{GPU}/queues.yaml",
+        "- name: a100",
+        "- name: h100",
+        "gpu",
+        "ClusterQueue vision",
+        "ResourceFlavor h100",
+        f"{GPU}/queues.yaml",
+    ),
     "a runtime": Break(
-        f"{GPU}/kustomization.yaml", "resources:\n",
-        "patches:\n  - target: {kind: TrainingRuntime}\n    patch: '[{op: replace, path: /metadata/name, value: torch}]'\nresources:\n",
-        "gpu", "TrainingRuntime vision/torch-gpu", "is not there", "runtime.yaml",
+        f"{GPU}/kustomization.yaml",
+        "resources:\n",
+        without("TrainingRuntime"),
+        "gpu",
+        "TrainingRuntime vision/torch-gpu",
+        "is not there",
+        "runtime.yaml",
     ),
     "a priority class": Break(
-        f"{CPU}/kustomization.yaml", "resources:\n",
-        "patches:\n  - target: {kind: PriorityClass}\n    patch: '[{op: replace, path: /metadata/name, value: bulk}]'\nresources:\n",
-        "cpu", "PriorityClass batch", "is not there", "priorities.yaml",
+        f"{CPU}/kustomization.yaml",
+        "resources:\n",
+        without("PriorityClass"),
+        "cpu",
+        "PriorityClass batch",
+        "is not there",
+        "priorities.yaml",
     ),
     "a queue that is not dispatched": Break(
-        f"{HUB}/queues.yaml", "  admissionChecksStrategy:\n    admissionChecks: [{name: cpu-worker}]\n", "",
-        "hub", "ClusterQueue search", "would run on the manager", f"{HUB}/queues.yaml",
+        f"{HUB}/queues.yaml",
+        "  admissionChecksStrategy:\n    admissionChecks: [{name: cpu-worker}]\n",
+        "",
+        "hub",
+        "ClusterQueue search",
+        "would run on the manager",
+        f"{HUB}/queues.yaml",
     ),
-    "a selector": Break(f"{CPU}/queues.yaml", "{team: vision}", "{team: video}", "cpu", "ClusterQueue vision", "namespace doesn't match", f"{CPU}/queues.yaml"),
-    "a worker's name": Break(f"{HUB}/workers.yaml", "[gpu, cpu]", "[gpus, cpu]", "hub", "MultiKueueConfig any-worker", "MultiKueueCluster gpus", "workers.yaml"),
+    "a selector": Break(
+        f"{CPU}/queues.yaml",
+        "{team: vision}",
+        "{team: video}",
+        "cpu",
+        "ClusterQueue vision",
+        "namespace doesn't match",
+        f"{CPU}/queues.yaml",
+    ),
+    "a worker's name": Break(
+        f"{HUB}/workers.yaml",
+        "[gpu, cpu]",
+        "[gpus, cpu]",
+        "hub",
+        "MultiKueueConfig any-worker",
+        "MultiKueueCluster gpus",
+        "workers.yaml",
+    ),
     "quota that no worker has": Break(
-        f"{GPU}/queues.yaml", "gpu, nominalQuota: 8", "gpu, nominalQuota: 0", "hub", "ClusterQueue vision", "nvidia.com/gpu", f"{HUB}/queues.yaml"
+        f"{GPU}/queues.yaml",
+        "gpu, nominalQuota: 8",
+        "gpu, nominalQuota: 0",
+        "hub",
+        "ClusterQueue vision",
+        "nvidia.com/gpu",
+        f"{HUB}/queues.yaml",
     ),
-    "a field": Break(f"{CPU}/queues.yaml", "resourceGroups", "resourceGroup", "cpu", "ClusterQueue vision", "resourceGroup", f"{CPU}/queues.yaml"),
-    "a gate": Break("helm/values/kueue.yaml", "ElasticJobsVia", "ElasticJobVia", "hub", "Deployment batch-system/", "ElasticJobVia", "values/kueue.yaml"),
-    "a setting": Break("helm/values/kueue.yaml", "workerLostTimeout", "workerLostTime", "hub", "Configuration", "workerLostTime", "values/kueue.yaml"),
+    "a field": Break(
+        f"{CPU}/queues.yaml",
+        "resourceGroups",
+        "resourceGroup",
+        "cpu",
+        "ClusterQueue vision",
+        "resourceGroup",
+        f"{CPU}/queues.yaml",
+    ),
+    "a gate": Break(
+        "helm/values/kueue.yaml",
+        "ElasticJobsVia",
+        "ElasticJobVia",
+        "hub",
+        "Deployment batch-system/",
+        "ElasticJobVia",
+        "values/kueue.yaml",
+    ),
+    "a setting": Break(
+        "helm/values/kueue.yaml",
+        "workerLostTimeout",
+        "workerLostTime",
+        "hub",
+        "Configuration",
+        "workerLostTime",
+        "values/kueue.yaml",
+    ),
     "a webhook's port": Break(
-        "helm/values/kueue.yaml", "    integrations:", "    webhook: {port: 9444}\n    integrations:", "hub", "Service batch-system/", "9444", "values/kueue.yaml"
+        "helm/values/kueue.yaml",
+        "    integrations:",
+        "    webhook: {port: 9444}\n    integrations:",
+        "hub",
+        "Service batch-system/",
+        "9444",
+        "values/kueue.yaml",
     ),
-    "an opt-in label": Break("helm/values/kueue.yaml", "key: team", "key: teams", "hub", "Namespace vision", "managedJobsNamespaceSelector", "teams.yaml"),
-}  # fmt: skip
+    "an opt-in label": Break(
+        "helm/values/kueue.yaml",
+        "key: team",
+        "key: teams",
+        "hub",
+        "Namespace vision",
+        "managedJobsNamespaceSelector",
+        "teams.yaml",
+    ),
+}

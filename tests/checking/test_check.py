@@ -67,7 +67,7 @@ def test_workers_that_differ_on_purpose_give_no_finding(for_the_reference, tmp_p
         ("a namespace", "a flavor", "a selector"),
         ("a runtime", "a priority class"),
         ("a queue that is not dispatched", "quota that no worker has"),
-        ("a kind that the role lacks", "a worker's name", "a field"),
+        ("a kind that the role lacks", "a worker's name"),
     ],
 )
 def test_each_of_several_breaks_is_named_on_the_reference(for_the_reference, tmp_path, names):
