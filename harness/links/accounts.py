@@ -42,7 +42,8 @@ class Credentials:
 
     async def _token_of(self, account: str) -> str:
         if account not in self._issued:
-            path = SERVICE_ACCOUNT.path(*account.split("/"), "token")
+            namespace, _, name = account.partition("/")
+            path = SERVICE_ACCOUNT.path(namespace, name, "token")
             answer = await self._post(path, {"spec": {"expirationSeconds": _TOKEN_SECONDS}})
             if not (token := dig(answer, "status.token")):
                 raise UnauthorizedError(f"it can get no token: {answer.get('message')}", user_of(account))
