@@ -1,11 +1,15 @@
-"""Just enough of Kubernetes' two wire encodings to tell which object a message is about."""
+"""Just enough of Kubernetes' two wire encodings to tell what a message is about, and to end a watch with an error."""
 
 import gzip
 import zlib
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import orjson
+import yaml
+
+from harness.kube.decoding import yaml_documents
+from harness.kube.objects import Obj
 
 PROTOBUF_MAGIC = b"k8s\x00"
 _GZIP_MAGIC = b"\x1f\x8b"
@@ -18,6 +22,11 @@ class Identity(NamedTuple):
     revision: int = 0
 
 
+class DeleteOptions(NamedTuple):
+    dry_run: bool = False
+    names_revision: bool = False
+
+
 def identify_object(body: bytes) -> Identity:
     """Whose metadata a request or answer holds. Empty if there is none that can be read."""
     try:
@@ -26,6 +35,22 @@ def identify_object(body: bytes) -> Identity:
         return _identify_json(orjson.loads(body))
     except (ValueError, LookupError, AttributeError, TypeError):
         return Identity()
+
+
+def delete_options(body: bytes, *, in_eviction: bool = False) -> DeleteOptions:
+    """What a delete's body asks for. Nothing if it cannot be read, and then the apiserver refuses it too."""
+    try:
+        if body.startswith(PROTOBUF_MAGIC):
+            # Eviction{deleteOptions: 2} > DeleteOptions{preconditions: 2, dryRun: 5} > Preconditions{rv: 2}
+            raw = _fields(body[len(PROTOBUF_MAGIC) :])[2]
+            fields = _fields(_fields(raw)[2] if in_eviction else raw)
+            return DeleteOptions(5 in fields, 2 in _fields(fields.get(2, b"")))
+        decoded = _json_or_yaml(body)
+        options = decoded["deleteOptions"] if in_eviction else decoded
+        revision = (options.get("preconditions") or {}).get("resourceVersion")
+        return DeleteOptions(bool(options.get("dryRun")), revision is not None)
+    except (ValueError, LookupError, AttributeError, TypeError, yaml.YAMLError, RecursionError):
+        return DeleteOptions()
 
 
 def written_uids(answer: bytes) -> tuple[str, ...] | None:
@@ -65,6 +90,17 @@ def identify_event(frame: bytes, protobuf: bool) -> tuple[str, Identity]:
         return "", Identity()
 
 
+def error_event(status: Obj, protobuf: bool) -> bytes:
+    """The frame with which a watch fails."""
+    if not protobuf:
+        return orjson.dumps({"type": "ERROR", "object": status}) + b"\n"
+    # WatchEvent{type: 1, object: 2} > RawExtension{raw: 1} > runtime.Unknown{typeMeta: 1, raw: 2} > Status
+    type_meta = _message({1: status["apiVersion"], 2: status["kind"]})
+    raw = _message({1: b"", 2: status["status"], 3: status["message"], 4: status["reason"], 6: status["code"]})
+    event = _message({1: "ERROR", 2: _message({1: PROTOBUF_MAGIC + _message({1: type_meta, 2: raw})})})
+    return len(event).to_bytes(4) + event
+
+
 class Framer:
     """Cuts a watch stream into events: lines of JSON, or protobuf messages that follow their length."""
 
@@ -84,6 +120,13 @@ class Framer:
         if self._protobuf:
             return 4 + int.from_bytes(self._buffer[:4]) if len(self._buffer) >= 4 else 0
         return self._buffer.find(b"\n") + 1
+
+
+def _json_or_yaml(body: bytes) -> Any:
+    try:
+        return orjson.loads(body)
+    except orjson.JSONDecodeError:
+        return next(yaml_documents(body.decode()), None)
 
 
 def _identify_json(obj: dict[str, dict[str, str]]) -> Identity:
@@ -135,3 +178,18 @@ def _varint(message: bytes, position: int) -> tuple[int, int]:
         if byte < 0x80:
             return value, position
     raise ValueError("a varint is at most ten bytes long")
+
+
+def _message(fields: dict[int, bytes | str | int]) -> bytes:
+    message = b""
+    for number, value in fields.items():
+        if isinstance(value, int):
+            message += _as_varint(number << 3) + _as_varint(value)
+        else:
+            data = value.encode() if isinstance(value, str) else value
+            message += _as_varint(number << 3 | _LENGTH_DELIMITED) + _as_varint(len(data)) + data
+    return message
+
+
+def _as_varint(value: int) -> bytes:
+    return bytes([value]) if value < 0x80 else bytes([value & 0x7F | 0x80]) + _as_varint(value >> 7)

@@ -150,7 +150,7 @@ class Fault(BaseModel):
     until: State | None = None
     """The fault ends, and releases everything, when a change leaves an object in this `State`."""
     code: Literal[409, 429, 500] = 500
-    """The HTTP status that `answer` gives: 409, 429 or 500."""
+    """The HTTP status that `answer` gives: 409, 429 or 500. A 429 has `Retry-After`, so client-go tries again."""
     seconds: float | None = Field(default=None, gt=0, le=600)
     """How long `delay` and `delay-events` keep each thing back, up to 600. Those two actions need it."""
     quiet: float | None = Field(default=None, gt=0, le=60)

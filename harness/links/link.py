@@ -1,33 +1,23 @@
 """One client's own way into one cluster."""
 
 import asyncio
-import re
 import secrets
 import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import orjson
-
 from harness.kube.connection import Connection
 from harness.links.accounts import Credentials, UnauthorizedError
-from harness.links.encodings import (
-    PROTOBUF_MAGIC,
-    Framer,
-    identify_event,
-    identify_object,
-    status_message,
-    written_uids,
-)
+from harness.links.answers import INJECTED, send_expiry, send_injected, send_status
+from harness.links.encodings import Framer, identify_event, identify_object, status_message, written_uids
 from harness.links.interceptor import InjectedAnswer, Interceptor, WatchEnded
 from harness.links.listener import Listener, ServerIdentity
-from harness.links.records import Delivery, Note, Request, parse_request
+from harness.links.records import Delivery, Note, Request, parse_request, read_body
 from harness.links.upstream import Upstream
-from harness.links.wire import Head, Wire, json_head
+from harness.links.wire import Head, Wire
 
 Recorder = Callable[[Request | Delivery | Note], None]
 
-_REASONS = {401: "Unauthorized", 409: "Conflict", 429: "TooManyRequests", 500: "InternalError"}
 _OBJECT_EVENTS = ("ADDED", "MODIFIED", "DELETED")
 
 
@@ -80,21 +70,16 @@ class Link:
                 self._record(request)
             send_status(wire, 401, str(error))
             return
-        if request.verb == "create" and not request.name:
-            request.name = identify_object(body).name
-        elif request.verb == "update":
-            request.is_conditional = bool(identify_object(body).revision)
-        elif request.verb in ("patch", "delete"):
-            request.is_conditional = b"resourceVersion" in body or body.startswith(PROTOBUF_MAGIC)
+        read_body(request, body)
         for interceptor in self._interceptors:
             interceptor.overhear(request, body)
         try:
             for interceptor in self._interceptors:
                 await interceptor.before_request(request)
         except InjectedAnswer as answer:
-            request.code = answer.code
+            request.code, request.message = answer.code, INJECTED
             self._record(request)
-            send_status(wire, answer.code, "injected by the test")
+            send_injected(wire, request)
             return
         except BaseException:
             self._record(request)
@@ -102,7 +87,7 @@ class Link:
         request.time = time.monotonic()
         if request.resource in self.hidden and request.verb in ("list", "watch"):
             head.target += (b"&" if b"?" in head.target else b"?") + b"fieldSelector=metadata.name%3Dhidden"
-        if request.verb == "watch":
+        if request.verb == "watch" and head.method == b"GET":
             await self._watch(wire, head, request)
             return
         if head.method == b"GET":
@@ -145,13 +130,14 @@ class Link:
                 return
             self._record(request)
             wire.start_stream(answer)
-            relay = asyncio.create_task(self._relay(source, wire, request, answer))
+            protobuf = b"protobuf" in answer.header(b"content-type")
+            relay = asyncio.create_task(self._relay(source, wire, request, protobuf))
             endings: list[asyncio.Future[Any]] = [relay, breaker]
             await asyncio.wait(endings, return_when=asyncio.FIRST_COMPLETED)
             relay.cancel()
             ending = relay.exception() if relay.done() else breaker.result()
             if isinstance(ending, WatchEnded) and ending.expired:
-                await self._expire(wire, head)
+                send_expiry(wire, protobuf)
             elif ending and not isinstance(ending, WatchEnded):
                 raise ending
             wire.send_chunk(b"")
@@ -162,8 +148,7 @@ class Link:
             if source:
                 source.abort()
 
-    async def _relay(self, source: Wire, wire: Wire, request: Request, answer: Head) -> None:
-        protobuf = b"protobuf" in answer.header(b"content-type")
+    async def _relay(self, source: Wire, wire: Wire, request: Request, protobuf: bool) -> None:
         framer = Framer(protobuf)
         while data := await source.chunk():
             for frame in framer.feed(data):
@@ -183,17 +168,3 @@ class Link:
                     delivery.time = time.monotonic()
                     self._record(delivery)
                 wire.send_chunk(frame)
-
-    async def _expire(self, wire: Wire, head: Head) -> None:
-        """Ask again from a revision long gone, so that the 410 is the apiserver's own, in any encoding."""
-        path, _, query = head.target.partition(b"?")
-        kept = re.sub(rb"(^|&)(resourceVersion\w*|sendInitialEvents|timeoutSeconds)=[^&]*", b"", query)
-        target = b"%b?resourceVersion=1&timeoutSeconds=1&%b" % (path, kept.lstrip(b"&"))
-        _, expiry = await self._upstream.exchange(Head(head.method, target, headers=head.headers), b"")
-        if expiry:
-            wire.send_chunk(expiry)
-
-
-def send_status(wire: Wire, code: int, message: str) -> None:
-    status = {"kind": "Status", "apiVersion": "v1", "metadata": {}, "status": "Failure", "code": code}
-    wire.send(json_head(code), orjson.dumps({**status, "reason": _REASONS.get(code, ""), "message": message}))

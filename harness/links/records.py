@@ -1,12 +1,17 @@
 """What links report. Times are `time.monotonic()`; a bundle makes them relative."""
 
+import re
 import time
 from dataclasses import dataclass
 from urllib.parse import parse_qs, unquote
 
+from harness.links.encodings import delete_options, identify_object
+
 TEST_CLIENT = "test"
 WRITE_VERBS = frozenset(("create", "update", "patch", "delete", "deletecollection"))
-_VERBS = {"POST": "create", "PUT": "update", "PATCH": "patch"}
+_VERBS = {"GET": "get", "HEAD": "get", "POST": "create", "PUT": "update", "PATCH": "patch", "DELETE": "delete"}
+_SELECTOR_TERMS = re.compile(r"(?:\\.?|[^\\,])+", re.DOTALL)
+_SELECTOR_TERM = re.compile(r"(?P<field>[^=]*?)(?P<operator>!=|==|=)(?P<value>(?:\\[\\,=]|[^\\,=])*)")
 
 
 @dataclass(slots=True, kw_only=True)
@@ -30,7 +35,7 @@ class Request:
     namespace: str = ""
     """It is empty for a cluster-scoped kind, and for a request that spans all namespaces."""
     name: str = ""
-    """The object's name. It is empty for a request about many objects."""
+    """The object's name. A list or a watch has one only if it selects by `metadata.name`."""
     dry_run: bool = False
     """Whether the client asked that nothing be stored."""
     is_conditional: bool = False
@@ -106,26 +111,54 @@ class Note:
 def parse_request(client: str, cluster: str, method: str, target: str) -> Request:
     """Read verb and resource from a request line, by the apiserver's own rules."""
     path, _, query_text = target.partition("?")
-    query = parse_qs(query_text) if query_text else {}
+    # Go drops a parameter that has a semicolon.
+    query = parse_qs("&".join(each for each in query_text.split("&") if ";" not in each), keep_blank_values=True)
     request = Request(time=time.monotonic(), client=client, cluster=cluster, verb=method.lower())
-    match [unquote(part) for part in path.strip("/").split("/")]:
+    match unquote(path).strip("/").split("/"):
         case ["api", _, *rest] if rest:
             pass
         case ["apis", request_group, _, *rest] if rest:
             request.group = request_group
         case _:
             return request
-    watching = query.get("watch", ["false"])[0].lower() not in ("false", "0")
+    request.verb = _VERBS.get(method, request.verb)
     if rest[0] == "watch" and rest[1:]:
-        watching, rest = True, rest[1:]
+        request.verb, rest = "watch", rest[1:]
     if rest[0] == "namespaces" and rest[2:] and rest[2] not in ("status", "finalize"):
         request.namespace, rest = rest[1], rest[2:]
     request.resource, request.name, request.subresource = [*rest, "", ""][:3]
     request.dry_run = "dryRun" in query
-    if method == "GET":
-        request.verb = "watch" if watching and not request.subresource else "get" if request.name else "list"
-    elif method == "DELETE":
-        request.verb = "delete" if request.name else "deletecollection"
-    else:
-        request.verb = _VERBS.get(method, request.verb)
+    if request.verb == "get" and not request.name:
+        request.verb = "list" if query.get("watch", ["false"])[0].lower() in ("false", "0") else "watch"
+        request.name = _selected_name(query.get("fieldSelector", [""])[0])
+    elif request.verb == "delete" and not request.name:
+        request.verb = "deletecollection"
     return request
+
+
+def read_body(request: Request, body: bytes) -> None:
+    """Fill in what only the body says."""
+    if request.verb in ("delete", "deletecollection") and body:
+        # The apiserver then ignores the options in the query, even `dryRun`.
+        request.dry_run, names_revision = delete_options(body)
+        request.is_conditional = names_revision and request.verb == "delete"
+    elif request.verb == "create":
+        request.name = request.name or identify_object(body).name
+        if request.subresource == "eviction":
+            request.dry_run |= delete_options(body, in_eviction=True).dry_run
+    elif request.verb == "update":
+        request.is_conditional = bool(identify_object(body).revision)
+    elif request.verb == "patch":
+        request.is_conditional = b"resourceVersion" in body
+
+
+def _selected_name(selector: str) -> str:
+    """The name that a field selector demands. Of several, the apiserver takes the first term in sorted order."""
+    names = []
+    for text in sorted(_SELECTOR_TERMS.findall(selector)):
+        if not (term := _SELECTOR_TERM.fullmatch(text)):
+            return ""
+        if term["field"] == "metadata.name" and term["operator"] != "!=":
+            names.append(re.sub(r"\\(.)", r"\1", term["value"]))
+    name = names[0] if names else ""
+    return "" if name in (".", "..") or "/" in name or "%" in name else name

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from harness.links.accounts import carries_token
-from harness.links.link import Link, send_status
+from harness.links.answers import send_status
+from harness.links.link import Link
 from harness.links.listener import Listener
 from harness.links.wire import Head, Wire
 
