@@ -84,8 +84,9 @@ class FaultSampler:
         elif isinstance(event, Request):
             yield 10 if point.is_write else 2, hold
             yield 2, late_answer
+            # Not 429: client-go makes that a pause, as a hold is, and to other clients it is an error like this one.
             yield 0.5, {"action": "answer", "code": 500}
-            if point.is_write and event.code < 300:
+            if event.is_write and event.code < 300:
                 yield 2, {"action": "drop-response"}
                 yield 2, {"action": "crash"}
                 if point.verb in ("update", "patch"):

@@ -1,5 +1,7 @@
 """What a hunt and a replay make of a recorded run."""
 
+from dataclasses import replace
+
 from harness.bundles.timeline import describe_fault
 from harness.bundles.traffic_points import pattern_for
 from harness.explore.replay.matcher import script_of
@@ -38,6 +40,12 @@ def test_a_kind_of_fault_can_be_left_out(tmp_path):
 
     assert every - fewer == {"crash"}
     assert every <= set(ACTIONS)
+
+
+def test_what_follows_a_commit_is_not_aimed_at_a_dry_run(tmp_path):
+    clean = bundle_of(tmp_path, [replace(request(1, "delete"), dry_run=True)])
+
+    assert {each.action for each in whole(FaultSampler(clean, seed=1))} == {"hold", "hold-response", "answer"}
 
 
 def test_the_test_is_made_slow_but_gets_no_errors(tmp_path):
