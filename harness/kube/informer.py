@@ -14,7 +14,9 @@ from harness.kube.resources import Resource
 Handler = Callable[[Obj], None]
 """Given each state that an object leaves or enters."""
 
-_GONE = 410
+_GONE, _THROTTLED = 410, 429
+# client-go tries a throttled request again this often before its caller hears of it.
+_SILENT_RETRIES = 10
 _FIRST_PAUSE = 0.01
 _LONGEST_PAUSE = 0.5
 
@@ -34,6 +36,7 @@ class Informer:
         self._synced = threading.Event()
         self._stopping = threading.Event()
         self._channel: Channel | None = None
+        self._times_throttled = 0
 
     @property
     def synced(self) -> bool:
@@ -84,8 +87,11 @@ class Informer:
                     self._apply(event)
                     pause = _FIRST_PAUSE
             except RequestError as error:
-                if isinstance(error, ApiError) and error.code == _GONE:
+                code = error.code if isinstance(error, ApiError) else None
+                if code == _GONE:
                     listed = False
+                elif code == _THROTTLED and self._times_throttled < _SILENT_RETRIES:
+                    self._times_throttled += 1
                 else:
                     self._set_health(error)
             self._stopping.wait(pause)
@@ -99,6 +105,7 @@ class Informer:
 
     def _list(self) -> None:
         listing = self._api.call("GET", self.resource.path())
+        self._times_throttled = 0
         revision = revision_of(listing)
         with self._lock:
             before = self._objects
@@ -114,7 +121,7 @@ class Informer:
     def _watch(self) -> Iterator[Obj]:
         query = {"watch": "true", "resourceVersion": str(self._revision), "allowWatchBookmarks": "true"}
         with self._api._stream(self.resource.path(), query) as channel:
-            self._channel = channel
+            self._channel, self._times_throttled = channel, 0
             if self._stopping.is_set():
                 return
             if self.last_error:
