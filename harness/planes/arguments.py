@@ -28,8 +28,6 @@ def etcd_arguments(folder: Path) -> list[str]:
         "--snapshot-count=1000",
         "--max-snapshots=1",
         "--max-wals=1",
-        # The prepared state is loaded in large transactions.
-        f"--max-request-bytes={64 * 2**20}",
     ]
 
 

@@ -1,9 +1,8 @@
 """etcd's JSON gateway: just the calls that saving, loading, comparing and rewinding need."""
 
 import base64
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
-from itertools import islice
 from pathlib import Path
 
 import orjson
@@ -15,7 +14,9 @@ from harness.kube.objects import Obj, uid_of
 from harness.machine.ports import connect
 from harness.planes.arguments import ETCD_SOCKET
 
+# etcd's default limits, which stay in force so that it refuses the objects that a real cluster would.
 _OPERATIONS_PER_TRANSACTION = 128
+_BYTES_PER_TRANSACTION = 3 * 2**19
 _TIMEOUT = 30.0
 
 
@@ -30,6 +31,21 @@ def _decode(data: str) -> str:
 def registry_range() -> Obj:
     """The keys under which the apiserver stores objects."""
     return {"key": _encode("/registry/"), "range_end": _encode("/registry0")}
+
+
+def _batches(operations: Iterable[Obj]) -> Iterator[list[Obj]]:
+    """Sizes are those of JSON with base64, which is always larger than the protobuf that etcd measures."""
+    batch: list[Obj] = []
+    total = 0
+    for operation in operations:
+        size = len(orjson.dumps(operation))
+        if batch and (len(batch) == _OPERATIONS_PER_TRANSACTION or total + size > _BYTES_PER_TRANSACTION):
+            yield batch
+            batch, total = [], 0
+        batch.append(operation)
+        total += size
+    if batch:
+        yield batch
 
 
 class Etcd:
@@ -96,10 +112,7 @@ class Etcd:
         self._channels.close()
 
     def _transact(self, operations: Iterable[Obj]) -> list[Obj]:
-        remaining, answers = iter(operations), []
-        while batch := list(islice(remaining, _OPERATIONS_PER_TRANSACTION)):
-            answers.append(self._call("txn", {"success": batch}))
-        return answers
+        return [self._call("txn", {"success": batch}) for batch in _batches(operations)]
 
     def _call(self, name: str, request: Obj) -> Obj:
         try:
