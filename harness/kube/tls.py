@@ -1,6 +1,7 @@
 """TLS for clients that connect to one server again and again."""
 
 import ssl
+import tempfile
 from collections.abc import Iterable
 from typing import Any, Self
 
@@ -11,12 +12,18 @@ class ResumingContext(ssl.SSLContext):
     _session: ssl.SSLSession | None = None
 
     @classmethod
-    def trusting(cls, ca_pem: str) -> Self:
+    def trusting(cls, ca_pem: str, client_pem: bytes = b"") -> Self:
         context = cls(ssl.PROTOCOL_TLS_CLIENT)
         # TLS 1.3 exchanges new keys even when it resumes.
         context.maximum_version = ssl.TLSVersion.TLSv1_2
         if ca_pem:
-            context.load_verify_locations(cadata=ca_pem)
+            # Only ASCII is taken, though a bundle's comments may have more.
+            context.load_verify_locations(cadata=ca_pem.encode("ascii", "replace").decode())
+        if client_pem:
+            # A key is read only from a file. With no password given, OpenSSL would ask the terminal for one.
+            with tempfile.NamedTemporaryFile(buffering=0) as file:
+                file.write(client_pem)
+                context.load_cert_chain(file.name, password="")
         return context
 
     def remember(self, connection: ssl.SSLSocket | ssl.SSLObject) -> None:

@@ -2,6 +2,7 @@
 
 import socket
 from collections.abc import Callable
+from functools import cache, partial
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -39,21 +40,27 @@ def new_api_client(connection: Connection, guard: Guard) -> ApiClient:
         no_proxy="",
     )
     client = ApiClient(configuration)
-    client.rest_client.pool_manager = _GuardedPools(guard, ssl_context=_tls(connection), retries=False, maxsize=32)
+    client.rest_client.pool_manager = _GuardedPools(
+        guard, ssl_context=_tls(connection), server_hostname=connection.server_name or None, retries=False, maxsize=32
+    )
     return client
 
 
 def dialer(connection: Connection, timeout: float) -> Callable[[], socket.socket]:
     address = urlsplit(connection.server)
-    tls = _tls(connection) if address.scheme == "https" else None
+    # Made on first use, so that a certificate that cannot be read fails the connection, as it does for Kueue.
+    context = cache(partial(_tls, connection))
 
     def dial() -> socket.socket:
+        tls = context() if address.scheme == "https" else None
         plain = socket.create_connection((address.hostname, address.port or (443 if tls else 80)), timeout)
         plain.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        return tls.wrap_socket(plain, server_hostname=address.hostname) if tls else plain
+        return tls.wrap_socket(plain, server_hostname=connection.server_name or address.hostname) if tls else plain
 
     return dial
 
 
 def _tls(connection: Connection) -> ResumingContext:
-    return connection.tls or ResumingContext.trusting(connection.ca_pem)
+    # A shared context would show the certificate for other clients too, or resume a session made under another name.
+    is_plain = not (connection.client_pem or connection.server_name)
+    return (is_plain and connection.tls) or ResumingContext.trusting(connection.ca_pem, connection.client_pem)
