@@ -7,7 +7,7 @@ ONE_AT_A_TIME := $(if $(shell command -v flock),flock Makefile)
 # A test id or a path may hold spaces, brackets, quotes and dollars, so make and the shell must both leave it alone.
 quoted = '$(subst ','\'',$(value $1))'
 required = $(if $(value $1),$(call quoted,$1),$(error $1 is missing, as in: $2))
-unexport TEST FROM SHARD KUEUE
+unexport TEST FROM SHARD KUEUE PREVIOUS
 
 # Many of the harness's own tests boot more planes, so they leave no core idle.
 ONE_PER_CORE := -n auto --maxprocesses=$(shell getconf _NPROCESSORS_ONLN) --dist worksteal
@@ -31,7 +31,8 @@ setup: ## Create .venv, with the harness and its development tools
 	@touch $@
 
 e2e: setup ## Run the suites in parallel, as in: make e2e KUEUE=v0.19.2 SHARD=2/4 ARGS="-k rayjob"
-	$(BIN)/mkharness run -n auto --dist worksteal $(if $(KUEUE),--kueue=$(KUEUE)) $(if $(SHARD),--fleet-shard=$(SHARD)) $(ARGS)
+	$(BIN)/mkharness run -n auto --dist worksteal $(if $(KUEUE),--kueue=$(KUEUE)) \
+		$(if $(PREVIOUS),--kueue-previous=$(PREVIOUS)) $(if $(SHARD),--fleet-shard=$(SHARD)) $(ARGS)
 
 test: setup ## Run the harness's own tests, and the suites
 	$(BIN)/pytest --fleet-suites $(ONE_PER_CORE) tests suites $(ARGS)

@@ -1,7 +1,7 @@
 """Real MultiKueue clusters for each pytest test.
 
 A test takes the `fleet` fixture, and a script calls `open_fleet`. Either gets a `Fleet`: a manager cluster and its
-workers, with real apiservers. No pod runs, and the job operators are stand-ins. Unless you give a Kueue binary,
+workers, with real apiservers. No pod runs, and the job operators are stand-ins. Unless you pass `--kueue`,
 MultiKueue is played by the harness's reference controllers, which are not Kueue.
 
 ```python
@@ -17,7 +17,7 @@ Ask for help on a name, as in `help(harness.Fleet)`:
 
 - Fleets and jobs: `Fleet`, `Cluster`, `Job`, `open_fleet`, and the manifest builders in `jobs`.
 - Reading objects: `dig`, `is_true`, `condition`, `set_condition`, `parse_quantity`.
-- Faults: `Fault`, `State`, `ActiveFault`, `Controller`.
+- Faults: `Fault`, `State`, `ActiveFault`, `Controller`, and its metrics' `Sample`.
 - What happened: `History`, `Change`, `Timeline`, `Violation`.
 - Your own controller: `Reconciler`, `Client`, `Key`, `Watch`, `owner_key`, `Trigger`, `Webhook`, `Admission`, `Denied`.
 - Errors of a request: `RequestError`, `ApiError`, `NotFoundError`, `ConflictError`, `UnreachableError`.

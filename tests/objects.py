@@ -1,11 +1,27 @@
 """Small objects and reconcilers that many tests need."""
 
+import json
+
 from harness import Watch, dig
 from harness.verdict import decide
 
 
 def config_map(name, **data):
     return {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}, "data": data}
+
+
+def thing(kind, name, api_version="v1", namespace=None, **fields):
+    metadata = {"name": name, **({"namespace": namespace} if namespace else {})}
+    return {"apiVersion": api_version, "kind": kind, "metadata": metadata, **fields}
+
+
+def config_map_of(configuration, name, namespace):
+    return thing("ConfigMap", name, "v1", namespace, data={"controller_manager_config.yaml": json.dumps(configuration)})
+
+
+def saved(path, *objects):
+    path.write_text("\n".join(map(json.dumps, objects)))
+    return path
 
 
 class Copier:

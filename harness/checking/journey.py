@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Generator, Iterator
 from contextlib import suppress
 
+from harness.checking.needs import unmet
 from harness.checking.probes import SMALL, Probe
 from harness.checking.report import Finding, Result
 from harness.checking.routes import Route
@@ -12,12 +13,10 @@ from harness.checking.steering import Steering
 from harness.execution.execution import Ending
 from harness.execution.execution import Result as JobResult
 from harness.fleet.job import Job
-from harness.jobs.kind import MissingDependencyError
-from harness.kube import kueue, rbac
+from harness.kube import kueue
 from harness.kube.conditions import condition, is_true
 from harness.kube.errors import ApiError, ConflictError
-from harness.kube.objects import Key, Obj, dig, labels_of, merged, name_of
-from harness.kube.resources import CRD, NAMESPACE, PRIORITY_CLASS
+from harness.kube.objects import Key, Obj, dig, merged, name_of
 from harness.lifecycle.run import FleetRun
 
 _NEVER_FITS = re.compile(r"couldn't assign flavors(?!.*unused)", re.DOTALL)
@@ -99,31 +98,10 @@ class Journey:
             raise self._turned_down(manager, error.message + remedy) from None
 
     def _check_needs(self, site: Site) -> None:
-        """On a worker, once the job has quota there. No pod is made, so nothing else would miss a PriorityClass."""
-        probe, system, manager = self.probe, site.system, self._manager
-        effect = f"so a {probe.title} of {self.route} cannot run here; add it"
-        if reason := system.ignores(probe.kind):
-            cause = f"{reason}, so a {probe.kind.name} that is sent here never starts; enable it"
-            raise _blocked(Finding(site.name, "Kueue's Configuration", cause, system.configuration_file))
-        for name in system.lacking_crds(probe.kind):
-            raise _blocked(site.lacks(Key(CRD.kind, "", name), effect, manager))
-        if not rbac.selects(system.namespace_selector, site.labels_of_namespace(self.route.namespace)):
-            selector = f"managedJobsNamespaceSelector in {system.configuration_file}"
-            cause = f"{selector} does not select it, so Kueue ignores its jobs; label it, or widen that"
-            raise _blocked(site.finding(Key(NAMESPACE.kind, "", self.route.namespace), cause))
-        try:
-            pods = probe.kind.components(probe.manifest, site.cluster)
-        except MissingDependencyError as error:
-            raise _blocked(site.lacks(error.key, effect, manager)) from None
-        except (LookupError, TypeError, ValueError):  # The apiserver will say what is wrong with a sample.
-            pods = []
-        named = [(PRIORITY_CLASS, dig(each.template, "spec.priorityClassName")) for each in pods]
-        if own := labels_of(probe.manifest).get(kueue.PRIORITY_LABEL):
-            # A worker takes the priority from the Workload, and the manager makes no pod of a job that it sends on.
-            named = [(kueue.WORKLOAD_PRIORITY_CLASS, own)] * (site is manager) + named * (site is self.destination)
-        for resource, name in named:
-            if name and not site.find(resource, name):
-                raise _blocked(site.lacks(Key(resource.kind, "", name), effect, manager))
+        if finding := next(
+            unmet(self.probe, self.route, site, self._manager, makes_pods=site is self.destination), None
+        ):
+            raise _blocked(finding)
 
     def _with_quota(self, site: Site, workload: Obj | None) -> Obj | None:
         if kueue.has_quota(workload):

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from harness.checking.routes import Route
 from harness.checking.site import Site
@@ -20,6 +21,8 @@ from harness.kube.objects import Obj, dig, ensure, labels_of, name_of, namespace
 from harness.kube.quantities import parse_quantity
 from harness.kube.resources import Resource
 from harness.paths import shortened
+from harness.topology.applied.written import Written
+from harness.topology.topology import Topology
 
 SMALL = (("cpu", "10m"), ("memory", "16Mi"))
 _LIMIT_RANGE = Resource("v1", "LimitRange", "limitranges")
@@ -45,21 +48,30 @@ class Probe:
         return f"{namespace_of(self.manifest)}/{labels_of(self.manifest).get(kueue.QUEUE_LABEL, 'default')}"
 
 
-def read_samples(paths: Iterable[Path], known: Kinds, namespace: str, queue: str) -> tuple[list[Probe], list[Obj]]:
-    """The jobs, and the objects beside them. `namespace` and `queue` are for a job that names none."""
-    samples, others = [], []
+class Samples(NamedTuple):
+    jobs: list[Probe]
+    beside: list[Written]
+    """The other objects in their files."""
+
+
+def read_samples(paths: Iterable[Path], known: Kinds, topology: Topology) -> Samples:
+    samples = Samples([], [])
     for path in paths:
-        found = [(file, as_new({"metadata": {}, **obj}, known)) for file, obj in read_manifests([path])]
-        others += [obj for _, obj in found if not known.of(obj)]
-        if not (jobs := [(file, kind, obj) for file, obj in found if (kind := known.of(obj))]):
+        found = read_manifests([path])
+        if not any(known.of(obj) for _, obj in found):
             raise InputError(path, f"holds no job; give one of the kinds {', '.join(kind.name for kind in known)}")
-        for file, kind, job in jobs:
-            job["metadata"].setdefault("namespace", namespace)
-            if queue:
-                ensure(job, "metadata.labels").setdefault(kueue.QUEUE_LABEL, queue)
-            name = dig(job, "metadata.name") or dig(job, "metadata.generateName", "")
-            samples.append(Probe(f"{kind.name} {name}", kind, job, shortened(file, Path.cwd()), must_fit=True))
-    return samples, others
+        for source, written in found:
+            obj, file = as_new({"metadata": {}, **written}, known), shortened(source, Path.cwd())
+            if not (name := dig(obj, "metadata.name") or dig(obj, "metadata.generateName")):
+                raise InputError(file, f"a {obj['kind']} has no name; add one", field="metadata.name")
+            if kind := known.of(obj):
+                obj["metadata"].setdefault("namespace", topology.namespace)
+                if topology.default_queue:
+                    ensure(obj, "metadata.labels").setdefault(kueue.QUEUE_LABEL, topology.default_queue)
+                samples.jobs.append(Probe(f"{kind.name} {name}", kind, obj, file, must_fit=True))
+            else:
+                samples.beside.append(Written(file, obj))
+    return samples
 
 
 def probes_for(route: Route, manager: Site, kinds: Sequence[JobKind]) -> Iterator[Probe]:

@@ -46,8 +46,8 @@ class Fleet:
     `manager` is a `Cluster`, `workers` and `clusters` are lists of them, and `history` records what happens on them.
     `seed` is for the test's random choices. Kubernetes objects are plain dicts, and there is nothing to clean up.
 
-    The apiservers are real, but no pod runs: stand-in operators write each job's status. Unless the run has a Kueue
-    binary, the harness's reference controllers play MultiKueue, and they are not Kueue. `system` and `kueue_version`
+    The apiservers are real, but no pod runs: stand-in operators write each job's status. Unless the run has a real
+    Kueue, the harness's reference controllers play MultiKueue, and they are not Kueue. `system` and `kueue_version`
     tell which is under test.
     """
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from harness.kube.rbac import account_of
+from harness.links.accounts import NO_TOKEN
 from harness.links.records import Request
 
 # A webhook or a quota may answer 403 too. The verb can differ from the request's: an apply may need `create`.
@@ -35,7 +36,7 @@ def refusal_of(request: Request) -> Refusal | None:
     who = (request.client, account_of(request.user), request.cluster)
     if request.code == 403 and request.user and (found := _BY_RBAC.search(request.message)):
         return Refusal(*who, found[1], found[2], found[3] or "")
-    return Refusal(*who, "", "", "") if request.code == 401 and request.user and request.message else None
+    return Refusal(*who, "", "", "") if request.message.startswith(NO_TOKEN) else None
 
 
 class Refusals:
@@ -43,7 +44,15 @@ class Refusals:
 
     def __init__(self, on_new: Callable[[Refusal], object]) -> None:
         self.found: list[Refusal] = []
+        self._foreseen: list[Refusal] = []
         self._on_new = on_new
+
+    def foresee(self, refusal: Refusal) -> None:
+        """Of a request that has not been made, and so has blocked nothing yet."""
+        self._foreseen.append(refusal)
+
+    def all(self) -> list[Refusal]:
+        return list(dict.fromkeys([*self._foreseen, *self.found]))
 
     def hear(self, event: object) -> None:
         if isinstance(event, Request) and (refusal := refusal_of(event)) and refusal not in self.found:

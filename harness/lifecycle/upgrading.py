@@ -27,6 +27,8 @@ class Upgrade:
     def to(self, release: str | None, binary: object, manifests: Sequence[object]) -> System:
         old = self.spec.systems[self.env.name]
         new = self.spec.choose(self.spec.topology, old.upgraded(release, binary, manifests))
+        if type(new) is not type(old):
+            raise InputError("upgrade", "the run has no Kueue to upgrade to; pass --kueue VERSION, or give `kueue=`")
         if (new.version, new.install) == (old.version, old.install) and not binary:
             raise InputError("upgrade", f"{self.env.name} runs {old.label} already; give another release")
         if new.namespace != old.namespace:

@@ -9,6 +9,7 @@ from harness.kube.rbac import SERVICE_ACCOUNT, user_of
 from harness.links.upstream import Upstream
 from harness.links.wire import Head
 
+NO_TOKEN = "the account can get no token"
 _TOKEN_SECONDS = 365 * 24 * 3600
 _REVIEWS = "/apis/authentication.k8s.io/v1/tokenreviews"
 
@@ -46,7 +47,7 @@ class Credentials:
             path = SERVICE_ACCOUNT.path(namespace, name, "token")
             answer = await self._post(path, {"spec": {"expirationSeconds": _TOKEN_SECONDS}})
             if not (token := dig(answer, "status.token")):
-                raise UnauthorizedError(f"it can get no token: {answer.get('message')}", user_of(account))
+                raise UnauthorizedError(f"{NO_TOKEN}: {answer.get('message')}", user_of(account))
             self._issued[account] = token
         return self._issued[account]
 

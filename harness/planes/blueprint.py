@@ -14,7 +14,7 @@ from harness.paths import cache_folder
 from harness.planes.pki import Certificate
 
 # Part of every key: raise it when the apiserver's arguments change what it stores.
-_STATE_FORMAT = 1
+_STATE_FORMAT = 2
 _CRD_PREFIX = "/registry/apiextensions.k8s.io/customresourcedefinitions/"
 # CRDs are stored in their v1beta1 shape.
 _CONVERSION = re.compile(r'(?P<field>"strategy":"Webhook","webhookClientConfig":)(?P<config>{(?:[^{}]|{[^{}]*})*})')

@@ -13,7 +13,7 @@ from harness.systems.reference import Reference
 from harness.systems.system import Quiet, System
 from harness.topology.topology import SYSTEM_NAME, ClusterSpec, Topology
 
-_ADD_KUEUE = "pass --kueue VERSION, --kueue-binary or --kueue-image"
+_ADD_KUEUE = "pass --kueue VERSION"
 
 
 @dataclass(frozen=True)

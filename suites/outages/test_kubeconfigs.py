@@ -11,8 +11,15 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 from ..support import bare_workload, nominated, nudge, only_room_on, reason, wait_until_inactive, wait_until_reconnected
 
-NAMESPACE = "kueue-system"
 EXEC = {"apiVersion": "client.authentication.k8s.io/v1", "command": "false", "interactiveMode": "Never"}
+
+
+def secret_of(fleet, worker):
+    return next(each for each in fleet.manager.list("Secret") if each["metadata"]["name"] == worker.name)
+
+
+def kueues_namespace(fleet, worker):
+    return secret_of(fleet, worker)["metadata"]["namespace"]
 
 
 def encoded(data):
@@ -79,23 +86,26 @@ def edited(kubeconfig, edit):
 
 
 def store(fleet, worker, kubeconfig):
-    fleet.manager.patch("Secret", worker.name, {"stringData": {"kubeconfig": kubeconfig}}, NAMESPACE)
+    fleet.manager.patch(
+        "Secret", worker.name, {"stringData": {"kubeconfig": kubeconfig}}, kueues_namespace(fleet, worker)
+    )
 
 
 def stored(fleet, worker):
-    return base64.b64decode(fleet.manager.get("Secret", worker.name, NAMESPACE)["data"]["kubeconfig"]).decode()
+    return base64.b64decode(secret_of(fleet, worker)["data"]["kubeconfig"]).decode()
 
 
 def test_a_worker_with_no_kubeconfig_is_used_again_once_it_has_one(fleet, kind):
     worker = only_room_on(fleet, fleet.workers[0])
-    secret = fleet.manager.get("Secret", worker.name, NAMESPACE)
+    secret = secret_of(fleet, worker)
 
-    fleet.manager.delete("Secret", worker.name, NAMESPACE)
+    namespace = kueues_namespace(fleet, worker)
+    fleet.manager.delete("Secret", worker.name, namespace)
     assert wait_until_inactive(fleet, worker) == "BadKubeConfig"
     job = fleet.submit(kind.job())
     fleet.eventually(lambda: nominated(job) == ["worker2"])
 
-    fleet.manager.create({**secret, "metadata": {"name": worker.name, "namespace": NAMESPACE}})
+    fleet.manager.create({**secret, "metadata": {"name": worker.name, "namespace": namespace}})
     wait_until_reconnected(fleet, worker)
     # Whether the manager looks again by itself is a test in suites/regressions.
     nudge(job)

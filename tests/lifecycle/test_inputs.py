@@ -11,19 +11,10 @@ from harness.lifecycle.resolving import Resolver
 from harness.settings import Settings
 from harness.topology.topology import Topology, load_topology
 from tests.inner import CASES
-from tests.objects import Copier, wait_copied
+from tests.objects import Copier, saved, thing, wait_copied
 
 ADMISSION = "admissionregistration.k8s.io/v1"
 bare = pytest.mark.fleet("bare", workers=1)
-
-
-def thing(kind, name, api_version="v1", **fields):
-    return {"apiVersion": api_version, "kind": kind, "metadata": {"name": name}, **fields}
-
-
-def saved(path, *objects):
-    path.write_text("\n".join(map(json.dumps, objects)))
-    return path
 
 
 def resolve(*manifests, **topology):
@@ -53,7 +44,7 @@ def test_admission_that_cannot_be_put_in_force_is_refused(tmp_path):
     for objects, message in (
         (WEBHOOKS, "MutatingWebhookConfiguration acme: is not Kueue's"),
         ([thing("MutatingAdmissionPolicy", "clear", f"{ADMISSION}beta1")], "Policy clear: cannot be put in force"),
-        ([with_parameters, thing("ConfigMap", "limits")], "ConfigMap limits: is not created from here"),
+        ([with_parameters, thing("ConfigMap", "limits")], "ConfigMap default/limits: is not created from here"),
     ):
         with pytest.raises(InputError, match=f"install.json: .*{message}"):
             resolve(saved(tmp_path / "install.json", *objects))

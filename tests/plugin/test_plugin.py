@@ -66,6 +66,7 @@ def test_the_public_names_are_exactly_these():
             *("Fleet", "Cluster", "Job", "Controller", "jobs", "open_fleet"),
             *("Fault", "ActiveFault", "State", "History", "Change", "Timeline", "Violation"),
             *("Client", "Reconciler", "Watch", "Trigger", "Webhook", "Admission", "Denied", "Key", "owner_key"),
+            "Sample",
             *("dig", "condition", "is_true", "set_condition", "parse_quantity"),
             *("HarnessError", "InputError", "InfrastructureError", "FleetError", "WaitTimeoutError"),
             *("RequestError", "UnreachableError", "ApiError", "NotFoundError", "ConflictError"),

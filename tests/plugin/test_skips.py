@@ -84,7 +84,7 @@ def test_an_option_for_kueue_is_an_error_without_one(folder, options):
     run = run_pytest(folder, PASSING, *options)
 
     assert run.exit_code != 0, run.output
-    assert "is for a real Kueue, and none is given; pass --kueue-binary" in run.output
+    assert "is for a real Kueue, and none is given; pass --kueue VERSION" in run.output
 
 
 def test_a_kueue_that_no_test_would_run_is_an_error(folder):

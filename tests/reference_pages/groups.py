@@ -30,7 +30,7 @@ GROUPS = {
         "jobs.volcanojob",
         "jobs.pod_template",
     ),
-    "Injecting faults": ("Fault", "State", "ActiveFault", "LinkHandle", "Controller"),
+    "Injecting faults": ("Fault", "State", "ActiveFault", "LinkHandle", "Controller", "Sample"),
     "History and invariants": ("History", "Change", "Request", "Delivery", "Note", "Timeline", "Violation"),
     "Your own controller": (
         "Reconciler",

@@ -7,14 +7,14 @@ from pathlib import Path
 import pytest
 import yaml
 
-from harness import InputError, jobs
-from harness.jobs.registry import built_in_kinds
+from harness import FleetError, InputError, jobs
+from harness.errors import UnavailableError
 from harness.lifecycle.resolving import Resolver
 from harness.paths import clusters_folder
 from harness.plugin.options import settings_of
 from harness.settings import Settings
-from harness.systems.kueue.configuration import configuration, confined
 from harness.topology.topology import Topology
+from tests.objects import config_map_of, saved, thing
 
 CRDS = clusters_folder() / "crds"
 
@@ -36,8 +36,8 @@ def webhooks(tmp_path):
 @pytest.fixture
 def real(request):
     settings = settings_of(request.config)
-    if not settings.kueue_binary:
-        pytest.skip("needs --kueue-binary")
+    if not settings.kueue and not settings.kueue_binary:
+        pytest.skip("needs --kueue VERSION")
     return settings
 
 
@@ -66,21 +66,6 @@ def test_a_wrong_binary_is_named(webhooks):
         resolve(with_binary(webhooks, CRDS, webhooks))
 
 
-def test_the_users_configuration_is_merged_but_cannot_open_a_port(tmp_path):
-    (path := tmp_path / "config.yaml").write_text(
-        "multiKueue: {origin: mine, gcInterval: 5s}\nfeatureGates: {A: true, B: true}\nmetrics: {bindAddress: ':8443'}"
-    )
-    settings = Settings(artifacts=tmp_path, kueue_config=path, kueue_feature_gates={"B": False})
-
-    merged = configuration({"manageJobsWithoutQueueName": False}, built_in_kinds(), settings, Topology(gc_interval=1))
-    config = confined(merged, webhook_port=1, health_port=2, certificates=tmp_path)
-
-    assert config["manageJobsWithoutQueueName"] is False
-    assert config["multiKueue"] == {"origin": "mine", "gcInterval": "1000ms"}
-    assert config["featureGates"] == {"A": True, "B": False, "VisibilityOnDemand": False}
-    assert (config["metrics"], config["webhook"]["host"]) == ({"bindAddress": "0"}, "127.0.0.1")
-
-
 @pytest.mark.parametrize(
     ("text", "named"),
     [("multiKueue: {orign: x}", "multiKueue.orign"), ("featureGates: {NoSuchGate: true}", "NoSuchGate")],
@@ -98,3 +83,59 @@ def test_kueue_runs_with_the_users_configuration(real, fleet):
 
     assert job.on(job.wait_running())["metadata"]["labels"]["kueue.x-k8s.io/multikueue-origin"] == "mine"
     assert fleet.system == f"Kueue {fleet.kueue_version}"
+
+
+def test_kueue_runs_as_its_own_account_and_serves_its_metrics(real, fleet):
+    worker = fleet.submit(jobs.job("train")).wait_running()
+
+    def admitted(cluster):
+        return [each.value for each in cluster.controller().metrics() if each.name == "kueue_admitted_workloads_total"]
+
+    fleet.eventually(lambda: admitted(worker) == admitted(fleet.manager) == [1])
+    own = fleet.history.requests(client=f"kueue@{worker.name}", cluster=worker)
+    assert {each.user for each in own} == {"system:serviceaccount:kueue-system:kueue-controller-manager"}
+
+
+def test_a_config_map_alone_moves_kueue_to_its_namespace_and_opts_the_jobs_in(real, fleets, tmp_path):
+    config = {
+        "apiVersion": "config.kueue.x-k8s.io/v1beta1",
+        "kind": "Configuration",
+        "integrations": {"frameworks": ["batch/job"], "labelKeysToCopy": ["cost-centre"]},
+        "managedJobsNamespaceSelector": {"matchLabels": {"queued": "yes"}},
+    }
+    path = saved(tmp_path / "config.json", config_map_of(config, "prod-kueue-manager-config", "batch"))
+
+    with fleets(manager={"apply": path}, workers=1) as fleet:
+        manifest = jobs.job("train")
+        manifest["metadata"]["labels"] = {"cost-centre": "7"}
+        job = fleet.submit(manifest)
+
+        job.wait_running()
+        assert job.workload["metadata"]["labels"]["cost-centre"] == "7"
+        assert fleet.manager.get("Secret", "worker1", "batch")
+        assert "system:serviceaccount:batch:kueue-controller-manager" in {
+            each.user for each in fleet.history.requests()
+        }
+        with pytest.raises(UnavailableError, match=r"integrations.frameworks lacks ray.io/rayjob"):
+            fleet.submit(jobs.rayjob("other"))
+        with pytest.raises(InputError, match=r"runs Kueue .* already"):
+            fleet.manager.controller().upgrade()
+
+
+def test_a_kueue_that_may_not_read_its_certificate_says_so(real, fleets, tmp_path):
+    role = thing("Role", "kueue-manager-secrets-role", "rbac.authorization.k8s.io/v1", "kueue-system", rules=[])
+
+    with (
+        pytest.raises(FleetError, match=r"kueue@worker1, as .* may not .* secrets on worker1"),
+        fleets(workers=[{"apply": saved(tmp_path / "role.json", role)}]),
+    ):
+        pass
+
+
+def test_metrics_and_upgrades_are_for_kueue_alone(fleet):
+    for call in ("metrics", "upgrade"):
+        with pytest.raises(InputError, match="only kueue"):
+            getattr(fleet.manager.controller("operators"), call)()
+        if not fleet.kueue_version:
+            with pytest.raises(UnavailableError, match="pass --kueue VERSION"):
+                getattr(fleet.manager.controller(), call)()

@@ -58,7 +58,7 @@ class Client(Api):
             return self._peers[cluster]
 
     def connect(self, kubeconfig: str | bytes) -> "Client":
-        """Return a new `Client` from the text of a kubeconfig with an inline token, such as one from a Secret.
+        """Return a new `Client` from the text of a kubeconfig with an inline token or client certificate.
 
         It stops working when this one does.
         """

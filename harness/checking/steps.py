@@ -1,0 +1,53 @@
+"""The checks on a fleet that is up, in their order."""
+
+from collections.abc import Iterator, Sequence
+
+from harness.checking.activation import Activation
+from harness.checking.permissions import foreseen
+from harness.checking.probes import Samples
+from harness.checking.report import Finding, Report
+from harness.checking.routes import Routes
+from harness.checking.sending import Sending
+from harness.checking.site import Site
+from harness.jobs.kind import JobKind
+from harness.kube import kueue
+from harness.kube.errors import ApiError
+from harness.kube.objects import Key, key_of
+from harness.kube.resources import CRD
+from harness.lifecycle.run import FleetRun
+
+
+def try_everything(run: FleetRun, samples: Samples, report: Report) -> None:
+    manager, *workers = sites = [Site(each, run.spec.systems[each.name]) for each in run.fleet.clusters]
+    enabled = [kind for kind in run.spec.kinds if not manager.system.ignores(kind)]
+    for refusal in foreseen(manager, workers, enabled):
+        run.refusals.foresee(refusal)
+    activation = Activation(sites, has_reconcilers=bool(run.spec.topology.reconcilers))
+    inactive = list(activation.findings(run.waiter, run.refusals))
+    report.active = [f"{key_of(obj)} on {site.name}" for site, obj in activation.awaited if site.is_active(obj)]
+    routes = Routes(manager, workers)
+    report.add(*routes.findings(enabled))
+    # A connection that fails for a refusal, or for a missing CRD, is no finding of its own.
+    causes = [each.cluster for each in report.findings if each.object.startswith(CRD.kind)]
+    causes += [each.cluster for each in run.refusals.found]
+    effects = [str(Key(kueue.MULTIKUEUE_CLUSTER.kind, "", name)) for name in causes]
+    report.add(*(each for each in inactive if each.object not in effects))
+    report.not_tried = list(_not_tried(manager, routes, enabled))
+    for file, obj, _ in samples.beside:
+        try:
+            manager.cluster.apply(obj)
+        except ApiError as error:
+            report.add(Finding(manager.name, str(key_of(obj)), f"it was refused: {error.message}", file))
+    served = [kind for kind in enabled if kind.name not in manager.system.unsupported]
+    Sending(run, manager, routes, report).send(served, samples.jobs)
+
+
+def _not_tried(manager: Site, routes: Routes, enabled: Sequence[JobKind]) -> Iterator[str]:
+    system = manager.system
+    yield from (f"{name}, which the harness cannot build or end" for name in system.other_kinds)
+    yield from (f"{kind.name}: {reason}" for kind in enabled if (reason := system.unsupported.get(kind.name)))
+    for route in routes.all:
+        lacking = [each.name for each in route.offered if not route.queue_on(each)]
+        yield from (f"{route} on {name}, which has no such LocalQueue" for name in lacking)
+    if not system.nominates_all:
+        yield "the dispatcher's own choice: the check nominates each worker itself"
