@@ -10,7 +10,7 @@ from harness.checking.permissions import finding_of
 from harness.checking.probes import Samples, read_samples
 from harness.checking.report import Finding, Report
 from harness.checking.steps import try_everything
-from harness.errors import ConfigurationError, FleetError, InfrastructureError, InputError
+from harness.errors import ConfigurationError, FleetError, InfrastructureError, InputError, WaitTimeoutError
 from harness.lifecycle.host import FleetHost
 from harness.lifecycle.observer import Observer
 from harness.lifecycle.opening import run_fleet
@@ -55,9 +55,10 @@ class _Check(Observer):
         try:
             try:
                 self._open_and_try()
-            except FleetError:
+            except (FleetError, WaitTimeoutError) as error:
                 if not report.findings:
-                    raise
+                    manager = self._spec.manager
+                    report.add(Finding(manager.cluster.name, "the fleet", str(error), manager.origins))
             if report.findings:
                 bundle = self._recorder.fail(FleetError(str(report.findings[0])), Path(report.topology))
                 report.evidence = shortened(bundle.folder, Path.cwd()) if bundle else ""

@@ -29,6 +29,7 @@ _POLL = 0.1
 _LONGEST_CHATTER = 5.0
 _MOST_PER_CLUSTER = 12
 _MOST_EXPLAINED = 2
+_OF_AN_INSTALL = ("WebhookConfiguration", "CustomResourceDefinition", "Role", "RoleBinding")
 _ROUTINE_KINDS = ("Event", "Lease", "Secret", "ResourceFlavor", "MultiKueueConfig")
 
 
@@ -186,7 +187,7 @@ def last_seen(history: History, retrying: Sequence[str], refused: Sequence[str],
 
 
 def _is_telling(obj: Obj) -> bool:
-    routine = obj["kind"] in _ROUTINE_KINDS or obj["kind"].endswith("WebhookConfiguration")
+    routine = obj["kind"] in _ROUTINE_KINDS or obj["kind"].endswith(_OF_AN_INSTALL)
     return not routine and not is_true(obj, "Active")
 
 

@@ -194,13 +194,14 @@ class FleetRun:
 
     def _upgrade(self, cluster: str, release: str | None, binary: object, manifests: Sequence[object]) -> None:
         __tracebackhide__ = True
-        old, upgrade = (
-            self.spec.systems[cluster],
-            Upgrade(self.spec, self.planes[cluster], self.envs[cluster], self.controllers),
+        old = self.spec.systems[cluster]
+        new = Upgrade(self.spec, self.planes[cluster], self.envs[cluster], self.controllers).to(
+            release, binary, manifests
         )
-        text = f"upgraded from {old.label} to {upgrade.to(release, binary, manifests).label}"
+        text = f"upgraded from {old.label} to {new.label}"
         self.history.note("step", f"{cluster} is {text}", cluster=cluster)
-        self.depart(cluster, text)
+        for departure in (text, *new.departures):
+            self.depart(cluster, departure)
 
     def _record(self, change: Change) -> None:
         self.history.record(change)

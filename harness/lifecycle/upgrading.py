@@ -40,6 +40,7 @@ class Upgrade:
         for name, _, how, _ in new.controllers(self.env):
             self.env.links.link(f"{name}@{self.env.name}", self.env.name).credentials.account = new.account
             self.controllers.replace(name, self.env.name, how)
+        self.plane.wait_until(lambda: new.is_serving(self.plane.admin), f"{new.label} to know its queues", interval=0.1)
         return new
 
     def _replace_crds(self, old: Sequence[Obj], new: Sequence[Obj]) -> None:

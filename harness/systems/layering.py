@@ -13,7 +13,7 @@ from harness.topology.applied.written import Written
 
 def layered(given: Sequence[Sequence[Written]], applied: Sequence[Written], withheld: Collection[str]) -> Install:
     """A later install of Kueue replaces an earlier one whole. The manifests supply no CRD of a `withheld` group."""
-    installs = [layer for layer in (*given, applied) if any(manager_container(each.obj) for each in layer)]
+    installs = [layer for layer in (*given, applied) if _is_whole_install([each.obj for each in layer])]
     replaces_crds = bool(installs) and kueue.GROUP in crd_groups(installs[-1])
 
     def is_replaced(obj: Obj) -> bool:
@@ -27,6 +27,11 @@ def layered(given: Sequence[Sequence[Written]], applied: Sequence[Written], with
         return [each for each in supplied if not (is_older and is_replaced(each.obj))]
 
     return install_of([kept(layer) for layer in given], applied)
+
+
+def _is_whole_install(objects: Sequence[Obj]) -> bool:
+    """A Deployment by itself only takes the place of its namesake."""
+    return any(map(manager_container, objects)) and any(map(is_kueues_webhooks, objects))
 
 
 def crd_groups(objects: Sequence[Written]) -> set[str]:

@@ -159,6 +159,10 @@ class System:
     def before_submit(self, kind: JobKind, job: Obj, manager: Api, waiter: Waiter) -> None:
         """Return once it is ready to be given this job."""
 
+    def is_serving(self, cluster: Api) -> bool:
+        """Whether, having started among queues that were there already, it would treat a new job rightly."""
+        return True
+
     def upgraded(self, release: str | None, binary: object, manifests: Sequence[object]) -> ClusterSpec:
         """Its cluster's entry as it is after `Controller.upgrade`."""
         raise UnavailableError(f"{self.label} cannot be upgraded; pass --kueue VERSION")

@@ -109,6 +109,15 @@ def test_a_config_map_alone_gives_the_configuration_and_the_namespace(name, name
     assert deployment.key.name == "kueue"
 
 
+def test_a_deployment_alone_gives_the_arguments_and_keeps_the_rest_of_the_release():
+    install, deployment, config = read(
+        STOCK, [release("kueue", "kueue-system", ["--feature-gates=A=true"])["Deployment"]]
+    )
+
+    assert (config.gates, config.has_our_frameworks) == ("A=true", True)
+    assert [key for key, file in install.files.items() if file == "own"] == [deployment.key]
+
+
 def test_only_the_releases_frameworks_are_replaced():
     _, _, config = read(STOCK)
 

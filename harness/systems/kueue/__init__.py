@@ -9,15 +9,15 @@ from harness.controllers.installs import Install, without_conversion
 from harness.documents import validated
 from harness.errors import ConfigurationError, InputError, UnavailableError
 from harness.history.waiting import Waiter
-from harness.jobs.kind import JobKind, MissingDependencyError
+from harness.jobs.kind import JobKind
 from harness.jobs.registry import Kinds
 from harness.kube import kueue, rbac
 from harness.kube.api import Api
-from harness.kube.errors import ApiError
 from harness.kube.objects import Key, Obj, dig, namespace_of
 from harness.kube.resources import SECRET
 from harness.settings import Settings
 from harness.systems.applying import namespace_named
+from harness.systems.kueue.caches import knows_queues, knows_runtime
 from harness.systems.kueue.configuration import changed_fields, configuration
 from harness.systems.kueue.deployment import deployment_in
 from harness.systems.kueue.launching import arguments, launch_of
@@ -106,29 +106,24 @@ class Kueue(System):
         return [ControllerSpec(SYSTEM_NAME, [env.name], launch, built_in=True)]
 
     def wire(self, env: ClusterEnv, cluster: Api, waiter: Waiter) -> list[Obj]:
-        made = []
+        made, topology = [], self._topology
+        may_stay_inactive = topology.objects or any(each.apply for each in topology.clusters)
         for obj in wiring(self._topology, env, self.namespace):
             made.append(cluster.create(obj))
-            # It would look again at a queue with an inactive check only after a second. `objects` may be what it needs.
-            if obj["kind"] == kueue.ADMISSION_CHECK.kind and not self._topology.objects:
+            # It would look again at a queue with an inactive check only after a second.
+            if obj["kind"] == kueue.ADMISSION_CHECK.kind and not may_stay_inactive:
                 wait_active({env.name: made}, waiter)
         return made
 
     def before_submit(self, kind: JobKind, job: Obj, manager: Api, waiter: Waiter) -> None:
-        """Its webhook looks a runtime up in its cache, and refuses the job until that has caught up."""
         __tracebackhide__ = True
-
-        def is_found() -> bool:
-            try:
-                manager.call("POST", kind.resource.path(namespace_of(job)), job, query={"dryRun": "All"})
-            except ApiError as error:
-                return not (
-                    "runtime" in error.message and "not found" in error.message and _resolves(kind, job, manager)
-                )
-            return True
-
         if kind.needs:
-            waiter.eventually(is_found, f"the manager's webhook to know the {kind.name}'s runtime")
+            what = f"the manager's webhook to know the {kind.name}'s runtime"
+            waiter.eventually(lambda: knows_runtime(kind, job, manager), what)
+
+    def is_serving(self, cluster: Api) -> bool:
+        enabled = [kind for kind in self.kinds if not self.ignores(kind)]
+        return not enabled or knows_queues(min(enabled, key=lambda kind: len(kind.needs)), cluster)
 
     def upgraded(self, release: str | None, binary: object, manifests: Sequence[object]) -> ClusterSpec:
         fields = {name: getattr(self.cluster, name) for name in self.cluster.model_fields_set}
@@ -179,11 +174,3 @@ class Kueue(System):
 
     def _at_home(self, obj: Obj) -> Obj:
         return moved(obj, self._deployment.namespace, self._home)
-
-
-def _resolves(kind: JobKind, job: Obj, cluster: Api) -> bool:
-    try:
-        kind.components(job, cluster)
-    except MissingDependencyError:
-        return False
-    return True

@@ -70,7 +70,7 @@ def configuration(
 ) -> Configuration:
     """Each layer wins over the one before: the install's, the user's file, the topology's."""
     key, installed, namespace = _installed(install, deployment)
-    is_own = not install.applied.isdisjoint([key, deployment.key])
+    is_own = (key or deployment.key) in install.applied
     fields = installed if key and is_own else {"apiVersion": f"{CONFIG_GROUP}/v1beta2", **installed}
     layers = [topology.kueue_config, {"multiKueue": _multikueue(topology)} if _multikueue(topology) else {}]
     if settings.kueue_config:
