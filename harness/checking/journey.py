@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Generator, Iterator
 from contextlib import suppress
 
-from harness.checking.needs import unmet
+from harness.checking.needs import out_of_sync, unmet
 from harness.checking.probes import SMALL, Probe
 from harness.checking.report import Finding, Result
 from harness.checking.routes import Route
@@ -18,6 +18,7 @@ from harness.kube.conditions import condition, is_true
 from harness.kube.errors import ApiError, ConflictError
 from harness.kube.objects import Key, Obj, dig, merged, name_of
 from harness.lifecycle.run import FleetRun
+from harness.links.answers import INJECTED
 
 _NEVER_FITS = re.compile(r"couldn't assign flavors(?!.*unused)", re.DOTALL)
 _NOT_ADMISSIBLE = re.compile("namespace doesn't match|LimitRange|validation failed|doesn't exist|is inactive")
@@ -41,10 +42,11 @@ class Journey:
         self.steps = self._steps()
 
     def overdue(self, waiting_for: str) -> Stopped:
-        cause = (
-            f"a {self.probe.title} got no further than waiting for {waiting_for}.\n{self.job and self.job.explain()}"
-        )
-        return _blocked(self.destination.finding(self.route.local_queue, cause))
+        # The errors with which the job was steered are not the user's.
+        why = [line for line in self.job.explain().splitlines() if INJECTED not in line] if self.job else []
+        cause = "\n".join([f"it got no further than waiting for {waiting_for}.", *why])
+        there, subject = self.destination, f"{self.probe.title} of {self.route}"
+        return _blocked(Finding(there.name, subject, cause, self.probe.file or there.system.origins))
 
     def withdraw(self) -> None:
         """So that its quota goes to the next."""
@@ -65,7 +67,9 @@ class Journey:
 
         yield from self._until("quota on the manager", lambda: self._with_quota(manager, workload_on(manager)))
         if there is not manager:
-            yield from self._until(f"{there.name} to be nominated", lambda: self._nominated(workload_on(manager)))
+            yield from self._until(
+                f"the dispatcher {manager.system.dispatcher}", lambda: self._nominated(workload_on(manager))
+            )
             yield from self._until(f"quota on {there.name}", lambda: self._with_quota(there, workload_on(there)))
             self._check_needs(there)
         copy = yield from self._until(f"{there.name} to run it", lambda: self._running(job._latest(there.cluster)))
@@ -114,18 +118,17 @@ class Journey:
         if _NOT_ADMISSIBLE.search(message) or (is_ordinary and self.probe.is_small and _UNCOVERED.search(message)):
             raise _blocked(site.finding(queue, f"it admits no {self.probe.title} of {self.route}: {message}"))
         if _NEVER_FITS.search(message):
-            raise Stopped("no quota", f"on {site.name}, {message}")
+            raise Stopped("no quota on the manager" if site is self._manager else "no quota", message)
         return None
 
     def _nominated(self, workload: Obj | None) -> Obj | None:
-        """Another dispatcher could take minutes to come to this worker, or is not running here."""
+        """A dispatcher that has shown that it works could yet take minutes to come to this worker."""
         name, present = self.destination.name, dig(workload, "status.nominatedClusterNames", [])
-        if (
-            not workload
-            or self._manager.system.nominates_all
-            or name in (*present, dig(workload, "status.clusterName"))
-        ):
+        dispatcher = self._manager.system.dispatcher
+        if not workload or dispatcher == kueue.ALL_AT_ONCE or name in (*present, dig(workload, "status.clusterName")):
             return workload
+        if not present and (dispatcher == kueue.INCREMENTAL or self._run.spec.topology.reconcilers):
+            return None
         patch = {"metadata": {"resourceVersion": workload["metadata"]["resourceVersion"]}}
         patch["status"] = {"nominatedClusterNames": [*present, name]}
         with suppress(ConflictError):
@@ -153,7 +156,9 @@ class Journey:
         for refusal in (each for each in self._run.refusals.found if each.resource.partition("/")[0] in ours):
             if refusal.cluster in (self._manager.name, self.destination.name) or refusal.verb == "get":
                 raise Stopped("blocked", str(refusal))
-        request = self._steering.refused.get(self.job.name if self.job else "")
+        if (name := self.job.name if self.job else "") in self._steering.out_of_sync:
+            raise _blocked(out_of_sync(self.probe, self.route, self.destination, self._manager))
+        request = self._steering.refused.get(name)
         # A runtime that is there may not yet be in the cache of the worker's webhook.
         if request and not re.search("runtime.* not found", request.message):
             raise self._turned_down(self.destination, request.message)

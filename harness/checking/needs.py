@@ -8,8 +8,8 @@ from harness.checking.routes import Route
 from harness.checking.site import Site
 from harness.jobs.kind import MissingDependencyError
 from harness.kube import kueue, rbac
-from harness.kube.objects import Key, dig, labels_of
-from harness.kube.resources import CRD, NAMESPACE, PRIORITY_CLASS
+from harness.kube.objects import Key, Obj, changed_fields, dig, labels_of, name_of, namespace_of
+from harness.kube.resources import CRD, NAMESPACE, PRIORITY_CLASS, Resource
 
 
 def unmet(probe: Probe, route: Route, site: Site, manager: Site, *, makes_pods: bool) -> Iterator[Finding]:
@@ -38,3 +38,32 @@ def unmet(probe: Probe, route: Route, site: Site, manager: Site, *, makes_pods: 
     for resource, name in named:
         if name and not site.find(resource, name):
             yield site.lacks(Key(resource.kind, "", name), effect, manager)
+
+
+def out_of_sync(probe: Probe, route: Route, worker: Site, manager: Site) -> Finding:
+    """The manager makes the Workload from its own runtime, and the worker the pods from its own."""
+    effect = f"so Kueue ends each {probe.title} of {route} here as OutOfSync"
+    reader = _Recording(manager)
+    probe.kind.components(probe.manifest, reader)
+    for resource, ours in reader.found:
+        theirs = worker.find(resource, name_of(ours), namespace_of(ours))
+        if fields := [
+            *changed_fields(ours["spec"], dig(theirs, "spec"), "spec"),
+            *changed_fields(dig(theirs, "spec", {}), ours["spec"], "spec"),
+        ]:
+            return worker.finding(
+                ours, f"it differs from that of {manager.name} in {fields[0]}, {effect}; make the two equal"
+            )
+    cause = f"its pods differ from the manager's, as through a webhook, a LimitRange or a setting of Kueue's, {effect}"
+    return Finding(worker.name, f"{probe.title} of {route}", cause, worker.system.origins)
+
+
+class _Recording:
+    def __init__(self, site: Site) -> None:
+        self.found: list[tuple[Resource, Obj]] = []
+        self._site = site
+
+    def find(self, kind: Resource, name: str, namespace: str | None = None, /) -> Obj | None:
+        if obj := self._site.find(kind, name, namespace):
+            self.found.append((kind, obj))
+        return obj

@@ -17,7 +17,7 @@ from harness.jobs.pods import pod_template, resource_requirements
 from harness.jobs.registry import Kinds
 from harness.kube import kueue
 from harness.kube.manifests import read_manifests
-from harness.kube.objects import Obj, dig, ensure, labels_of, name_of, namespace_of
+from harness.kube.objects import Key, Obj, dig, ensure, key_of, labels_of, name_of, namespace_of
 from harness.kube.quantities import parse_quantity
 from harness.kube.resources import Resource
 from harness.paths import shortened
@@ -35,8 +35,8 @@ class Probe:
     manifest: Obj
     file: str = ""
     """A sample's."""
-    must_fit: bool = False
-    """It is a finding if no worker has quota for it."""
+    runtime: Key | None = None
+    """The user's own, that it runs on."""
     is_small: bool = False
     """It asks for a little of what the queues cover, and nothing else."""
     has_sample: bool = False
@@ -68,7 +68,7 @@ def read_samples(paths: Iterable[Path], known: Kinds, topology: Topology) -> Sam
                 obj["metadata"].setdefault("namespace", topology.namespace)
                 if topology.default_queue:
                     ensure(obj, "metadata.labels").setdefault(kueue.QUEUE_LABEL, topology.default_queue)
-                samples.jobs.append(Probe(f"{kind.name} {name}", kind, obj, file, must_fit=True))
+                samples.jobs.append(Probe(f"{kind.name} {name}", kind, obj, file))
             else:
                 samples.beside.append(Written(file, obj))
     return samples
@@ -86,7 +86,12 @@ def probes_for(route: Route, manager: Site, kinds: Sequence[JobKind]) -> Iterato
             continue
         runtimes = [each for each in manager.all(TRAINING_RUNTIME) if namespace_of(each) == route.namespace]
         for runtime in (runtimes := [*runtimes, *manager.all(CLUSTER_TRAINING_RUNTIME)]):
-            yield Probe(f"{kind.name} on {name_of(runtime)}", kind, _queued(trainjob("", runtime=runtime), route))
+            yield Probe(
+                f"{kind.name} on {name_of(runtime)}",
+                kind,
+                _queued(trainjob("", runtime=runtime), route),
+                runtime=key_of(runtime),
+            )
         if not runtimes:
             yield Probe(
                 f"{kind.name} on a runtime of the harness's", kind, _queued(trainjob("", requests=small), route)
@@ -96,7 +101,7 @@ def probes_for(route: Route, manager: Site, kinds: Sequence[JobKind]) -> Iterato
     for name in (each for each in offered if "/" in each and not each.startswith(manager.system.uncounted)):
         if plainest:
             manifest = _queued(_shrunk(plainest, small, {name: "1"}), route)
-            yield Probe(f"{plainest.name} with {name}", plainest, manifest, must_fit=True)
+            yield Probe(f"{plainest.name} with {name}", plainest, manifest)
 
 
 def _shrunk(kind: JobKind, small: dict[str, str], extra: dict[str, str] | None = None) -> Obj:

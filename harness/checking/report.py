@@ -11,7 +11,7 @@ from harness.documents import FORMAT_VERSION
 from harness.errors import ConfigurationError
 from harness.systems.report_names import caveat
 
-Result = Literal["ran", "no quota", "not allowed", "blocked"]
+Result = Literal["ran", "no quota", "no quota on the manager", "not allowed", "blocked"]
 _NOT_IN_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 
 
@@ -57,7 +57,8 @@ class Report:
     def as_text(self) -> str:
         routes: defaultdict[str, list[str]] = defaultdict(list)
         for each in self.jobs:
-            routes[f"{each.queue} on {each.cluster}, {each.result}"].append(each.job)
+            skipped = "" if each.result in ("ran", "blocked") else "skipped, "
+            routes[f"{each.queue} on {each.cluster}, {skipped}{each.result}"].append(each.job)
         sections = {
             "Not as written": self.departures,
             "Not tried": self.not_tried,

@@ -8,6 +8,7 @@ from dataclasses import replace
 from harness.checking.journey import Journey, Stopped
 from harness.checking.probes import Probe, probes_for
 from harness.checking.report import Finding, Report, Tried
+from harness.checking.room import unusable_runtimes, without_room
 from harness.checking.routes import Route, Routes
 from harness.checking.site import Site
 from harness.checking.steering import Steering
@@ -23,36 +24,39 @@ _LOOK_INTERVAL = 0.1
 class Sending:
     def __init__(self, run: FleetRun, manager: Site, routes: Routes, report: Report) -> None:
         self._run, self._manager, self._routes, self._report = run, manager, routes, report
-        self._tried: dict[tuple[Route, Probe], list[Tried]] = {}
+        self._tried: dict[Route, dict[Probe, list[Tried]]] = {}
 
     def send(self, kinds: Sequence[JobKind], samples: Sequence[Probe]) -> None:
         run, manager = self._run, self._manager
         run.links.interceptors.append(steering := Steering(manager.name))
-        for sample in (each for each in samples if each.queue not in map(str, self._routes.all)):
-            if not manager.was_given(key := Key(kueue.LOCAL_QUEUE.kind, *sample.queue.split("/", 1))):
-                self._report.add(
-                    Finding(
-                        manager.name,
-                        sample.title,
-                        f"its {key} is not there; add that, or correct its label {kueue.QUEUE_LABEL}",
-                        sample.file,
-                    )
-                )
-        journeys: deque[Journey] = deque()
-        for route in self._routes.all:
-            for probe in self._probes(route, kinds, samples):
-                self._tried[route, probe] = []
-                journeys += (
-                    Journey(run, steering, probe, route, manager, each) for each in self._routes.destinations(route)
-                )
-        for needed in {
-            repr(each): each for _, probe in self._tried for each in probe.kind.prerequisites(probe.manifest)
-        }.values():
-            for cluster in (each for each in run.fleet.clusters if run.planes[each.name].catalog.find(needed["kind"])):
-                cluster.apply(needed)
-        self._drive(journeys)
-        self._report.jobs = [each for results in self._tried.values() for each in results]
-        self._report.add(*self._without_room())
+        run.history.subscribe(steering.hear)
+        self._report.add(*self._without_a_queue(samples))
+        self._tried = {
+            route: {probe: [] for probe in self._probes(route, kinds, samples)} for route in self._routes.all
+        }
+        planned = [(route, probe) for route, probes in self._tried.items() for probe in probes]
+        needed = {repr(each): each for _, probe in planned for each in probe.kind.prerequisites(probe.manifest)}
+        for obj in needed.values():
+            for cluster in (each for each in run.fleet.clusters if run.planes[each.name].catalog.find(obj["kind"])):
+                cluster.apply(obj)
+        reached = self._routes.destinations
+        self._drive(
+            deque(
+                Journey(run, steering, probe, route, manager, to) for route, probe in planned for to in reached(route)
+            )
+        )
+        self._report.jobs = [each for route, probe in planned for each in self._tried[route][probe]]
+        whole = {route: tried for route, tried in self._tried.items() if self._was_all_reached(route)}
+        self._report.add(*(each for route, tried in whole.items() for each in without_room(manager, route, tried)))
+        self._report.add(*unusable_runtimes(manager, whole))
+
+    def _without_a_queue(self, samples: Sequence[Probe]) -> Iterator[Finding]:
+        manager = self._manager
+        for sample in samples:
+            key = Key(kueue.LOCAL_QUEUE.kind, *sample.queue.split("/", 1))
+            if not manager.was_given(key) and not manager.find(kueue.LOCAL_QUEUE, key.name, key.namespace):
+                cause = f"its {key} is not there; add that, or correct its label {kueue.QUEUE_LABEL}"
+                yield Finding(manager.name, sample.title, cause, sample.file)
 
     def _probes(self, route: Route, kinds: Sequence[JobKind], samples: Sequence[Probe]) -> Iterator[Probe]:
         yield from (own := [each for each in samples if each.queue == str(route)])
@@ -66,11 +70,8 @@ class Sending:
             while waiting and len(under_way) < _AT_A_TIME:
                 under_way[waiting.popleft()] = ""
             self._run.raise_findings()
-            seen, before, is_late = (
-                history.news_count,
-                dict(under_way),
-                time.monotonic() - moved > self._run.waiter.timeout,
-            )
+            seen, before = history.news_count, dict(under_way)
+            is_late = time.monotonic() - moved > self._run.waiter.timeout
             for journey in before:
                 try:
                     under_way[journey] = next(journey.steps)
@@ -92,39 +93,11 @@ class Sending:
             # One cause blocks jobs of many kinds.
             if ending.finding and not any(each[:2] == ending.finding[:2] for each in self._report.findings):
                 self._report.add(ending.finding)
-        self._tried[journey.route, journey.probe].append(tried)
+        self._tried[journey.route][journey.probe].append(tried)
 
-    def _without_room(self) -> Iterator[Finding]:
-        manager = self._manager
-        for route in (each for each in self._routes.all if manager.is_active(each.local_queue)):
-            by_probe = {probe: results for (each, probe), results in self._tried.items() if each is route}
-            everything = [each for results in by_probe.values() for each in results]
-            # A worker that was out of reach, for a reason that has been reported, may have had the quota.
-            reached = self._routes.destinations(route)
-            if any(each not in reached and (route.queue_on(each) or self._is_faulty(each)) for each in route.offered):
-                continue
-            if all(each.result == "no quota" for each in everything):
-                yield manager.finding(
-                    route.local_queue,
-                    f"no job can run through it{_reasons(everything[:1])}"
-                    if everything
-                    else "none of its workers has a LocalQueue of this name, or no kind can be tried; add one",
-                )
-                continue
-            for probe, results in by_probe.items():
-                if probe.must_fit and all(each.result == "no quota" for each in results):
-                    cause = f"a {probe.title} would wait for ever{_reasons(results)}"
-                    yield (
-                        Finding(manager.name, probe.title, cause, probe.file)
-                        if probe.file
-                        else manager.finding(
-                            route.cluster_queue, f"it has quota that none of its workers has, so {cause}"
-                        )
-                    )
-
-    def _is_faulty(self, worker: Site) -> bool:
-        return any(each.cluster == worker.name for each in self._report.findings)
-
-
-def _reasons(results: Sequence[Tried]) -> str:
-    return "".join(f"\n{reason}" for reason in dict.fromkeys(each.reason for each in results))
+    def _was_all_reached(self, route: Route) -> bool:
+        """A worker that was not, for a reason that has been reported, may have had the quota."""
+        faulty = {each.cluster for each in self._report.findings}
+        missed = [each for each in route.offered if each not in self._routes.destinations(route)]
+        is_whole = not any(route.queue_on(each) or each.name in faulty for each in missed)
+        return is_whole and self._manager.is_active(route.local_queue)

@@ -2,7 +2,10 @@
 
 import re
 
+from harness.history.changes import Change
 from harness.kube import kueue
+from harness.kube.conditions import condition
+from harness.kube.objects import dig
 from harness.links.interceptor import InjectedAnswer, Interceptor
 from harness.links.records import Request
 
@@ -16,12 +19,18 @@ class Steering(Interceptor):
     def __init__(self, manager: str) -> None:
         self.refused: dict[str, Request] = {}
         """By job, the last creation of it or of its Workload that a worker turned down."""
+        self.out_of_sync: set[str] = set()
+        """The jobs whose copy a worker found to differ from its Workload. The manager soon removes both."""
         self._manager = manager
         self._destinations: dict[str, str] = {}
 
     def name_for(self, destination: str) -> str:
         self._destinations[name := f"mkcheck{len(self._destinations) + 1}"] = destination
         return name
+
+    def hear(self, event: object) -> None:
+        if isinstance(event, Change) and dig(condition(event.object, "Finished"), "reason") == "OutOfSync":
+            self.out_of_sync.update(_NAME.findall(event.key.name))
 
     async def before_request(self, request: Request) -> None:
         job = self._job_of(request)

@@ -32,6 +32,15 @@ def try_everything(run: FleetRun, samples: Samples, report: Report) -> None:
     causes += [each.cluster for each in run.refusals.found]
     effects = [str(Key(kueue.MULTIKUEUE_CLUSTER.kind, "", name)) for name in causes]
     report.add(*(each for each in inactive if each.object not in effects))
+    system = manager.system
+    if system.dispatcher not in (kueue.ALL_AT_ONCE, kueue.INCREMENTAL) and not run.spec.topology.reconcilers:
+        remedy = (
+            f"write {kueue.ALL_AT_ONCE} or {kueue.INCREMENTAL}, or run yours as one of the topology's `reconcilers`"
+        )
+        cause = f"no dispatcher here answers to {system.dispatcher}, so no job would be offered to a worker; {remedy}"
+        report.add(
+            Finding(manager.name, "multiKueue.dispatcherName", cause, system.configuration_file or system.origins)
+        )
     report.not_tried = list(_not_tried(manager, routes, enabled))
     for file, obj, _ in samples.beside:
         try:
@@ -49,5 +58,5 @@ def _not_tried(manager: Site, routes: Routes, enabled: Sequence[JobKind]) -> Ite
     for route in routes.all:
         lacking = [each.name for each in route.offered if not route.queue_on(each)]
         yield from (f"{route} on {name}, which has no such LocalQueue" for name in lacking)
-    if not system.nominates_all:
-        yield "the dispatcher's own choice: the check nominates each worker itself"
+    if system.dispatcher != kueue.ALL_AT_ONCE:
+        yield f"whether {system.dispatcher} comes to every worker: the check adds each to those that it nominates"

@@ -1,6 +1,6 @@
 """Kubernetes objects as plain dicts, and the few ways the harness reads and edits them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from typing import Any, NamedTuple, TypeVar
 
@@ -90,6 +90,25 @@ def merged(base: Obj, overlay: Obj) -> Obj:
         both_mappings = isinstance(value, dict) and isinstance(base.get(field), dict)
         result[field] = merged(base[field], value) if both_mappings else value
     return result
+
+
+def changed_fields(before: object, after: object, path: str = "") -> Iterator[str]:
+    """The dotted path of each value in `before` that `after` does not have."""
+    if isinstance(before, dict):
+        for name, value in before.items():
+            yield from changed_fields(
+                value, after.get(name) if isinstance(after, dict) else None, f"{path}.{name}".lstrip(".")
+            )
+    elif (
+        isinstance(before, list)
+        and isinstance(after, list)
+        and len(before) == len(after)
+        and isinstance(dig(before, "0"), dict)
+    ):
+        for index, pair in enumerate(zip(before, after, strict=True)):
+            yield from changed_fields(*pair, f"{path}.{index}")
+    elif before != after:
+        yield path
 
 
 def controller_of(obj: Obj) -> Obj | None:

@@ -57,13 +57,12 @@ class System:
     """Each verb, group and resource that it would use in its namespace, but for what the harness turns off."""
     other_kinds: tuple[str, ...] = ()
     """What it is configured to queue, though the harness knows no such kind."""
-    nominates_all = True
-    """Whether it offers each job to all the workers at once."""
 
     def __init__(self, topology: Topology, cluster: ClusterSpec, known: Kinds, install: Install) -> None:
         self.cluster = cluster
         self.install = install
         self.origin = topology.origin or DEFAULT_ORIGIN
+        self.dispatcher = topology.dispatcher or kueue.ALL_AT_ONCE
         self.namespace_selector: Obj = {}
         """Of the namespaces whose jobs it sees."""
         self._topology = topology

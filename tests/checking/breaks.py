@@ -131,6 +131,30 @@ BREAKS = {
         "nvidia.com/gpu",
         f"{HUB}/queues.yaml",
     ),
+    "a runtime that fits no worker": Break(
+        f"{GPU}/queues.yaml", "512Gi", "512Mi", "hub", "ClusterQueue vision", f"{GPU}/queues.yaml", f"{HUB}/queues.yaml"
+    ),
+    "a runtime that fits no queue": Break(
+        f"{HUB}/queues.yaml", "640Gi", "640Mi", "hub", "TrainingRuntime vision/torch-gpu", "has room", "runtime.yaml"
+    ),
+    "a runtime that differs": Break(
+        f"{GPU}/kustomization.yaml",
+        "resources:",
+        "images: [{name: example.com/vision/torch, newTag: '3'}]\nresources:",
+        "gpu",
+        "TrainingRuntime vision/torch-gpu",
+        "containers.0.image",
+        "runtime.yaml",
+    ),
+    "a dispatcher": Break(
+        "gitops/base/common/kueue.yaml",
+        "  origin:",
+        "  dispatcherName: kueue.x-k8s.io/incremental\n  origin:",
+        "hub",
+        "dispatcherName",
+        "no job would be offered",
+        "base/common",
+    ),
     "a field": Break(
         f"{CPU}/queues.yaml",
         "resourceGroups",

@@ -65,6 +65,8 @@ def test_workers_that_differ_on_purpose_give_no_finding(for_the_reference, tmp_p
     "names",
     [
         ("a namespace", "a flavor", "a selector"),
+        ("a runtime that fits no worker",),
+        ("a runtime that fits no queue",),
         ("a runtime", "a priority class"),
         ("a queue that is not dispatched", "quota that no worker has"),
         ("a kind that the role lacks", "a worker's name"),
@@ -101,6 +103,18 @@ def test_what_cannot_boot_is_a_finding_and_what_cannot_be_read_is_bad_input(for_
     code, report, output = check(tmp_path, topology)
     assert (code, report) == (2, None)
     assert "overlays/gpu" in output
+
+
+@pytest.mark.parametrize(
+    ("dispatcher", "findings"), [("incremental", []), ("example.com/absent", ["multiKueue.dispatcherName"])]
+)
+def test_each_worker_is_tried_under_any_dispatcher_but_one_must_answer(tmp_path, dispatcher, findings):
+    (tmp_path / "topology.yaml").write_text(f"kinds: [Job]\nincremental_step: 1\ndispatcher: {dispatcher}")
+
+    _, report, output = check(tmp_path, "topology.yaml")
+
+    assert [each["object"] for each in report["findings"]] == findings, output
+    assert ran(report) >= {("default/user-queue", worker, "Job") for worker in ("worker1", "worker2")}
 
 
 def test_a_configuration_of_kueues_is_not_checked_on_the_reference(examples, tmp_path):

@@ -13,12 +13,12 @@ from harness.jobs.kind import JobKind
 from harness.jobs.registry import Kinds
 from harness.kube import kueue, rbac
 from harness.kube.api import Api
-from harness.kube.objects import Key, Obj, dig, namespace_of
+from harness.kube.objects import Key, Obj, changed_fields, dig, namespace_of
 from harness.kube.resources import SECRET
 from harness.settings import Settings
 from harness.systems.applying import namespace_named
 from harness.systems.kueue.caches import knows_queues, knows_runtime
-from harness.systems.kueue.configuration import changed_fields, configuration
+from harness.systems.kueue.configuration import configuration
 from harness.systems.kueue.deployment import deployment_in
 from harness.systems.kueue.launching import arguments, launch_of
 from harness.systems.kueue.manifests import check_operators, checked_webhooks, unsupported_kinds
@@ -61,7 +61,7 @@ class Kueue(System):
         self.origin = dig(config.fields, "multiKueue.origin", DEFAULT_ORIGIN)
         self.namespace_selector = dig(config.fields, "managedJobsNamespaceSelector", {})
         self.uncounted = config.uncounted
-        self.nominates_all = dig(config.fields, "multiKueue.dispatcherName", kueue.ALL_AT_ONCE) == kueue.ALL_AT_ONCE
+        self.dispatcher = dig(config.fields, "multiKueue.dispatcherName", kueue.ALL_AT_ONCE)
         frameworks = [*config.frameworks, *dig(config.fields, "multiKueue.externalFrameworks", [])]
         ours = [kind.kueue_framework for kind in known]
         self.other_kinds = tuple(dig(each, "name", each) for each in frameworks if each not in ours)

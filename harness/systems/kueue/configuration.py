@@ -1,6 +1,5 @@
 """The Configuration that a Kueue process is given."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,7 +8,7 @@ from harness.errors import UnavailableError
 from harness.jobs.registry import Kinds
 from harness.kube import kueue
 from harness.kube.manifests import read_mapping
-from harness.kube.objects import Key, Obj, dig, merged
+from harness.kube.objects import Key, Obj, changed_fields, dig, merged
 from harness.machine.ports import LOOPBACK
 from harness.settings import Settings
 from harness.systems.kueue.deployment import Deployment
@@ -89,15 +88,6 @@ def configuration(
     source = key or deployment.key
     file = str(settings.kueue_config or (install.files[source] if source else "the Kueue configuration"))
     return Configuration(fields, gates, key, file, list(changed_fields(installed, fields)), has_our_frameworks)
-
-
-def changed_fields(before: Obj, after: object, prefix: str = "") -> Iterator[str]:
-    for name, value in before.items():
-        now = after.get(name) if isinstance(after, dict) else None
-        if isinstance(value, dict):
-            yield from changed_fields(value, now, f"{prefix}{name}.")
-        elif now != value:
-            yield prefix + name
 
 
 def _installed(install: Install, deployment: Deployment) -> tuple[Key | None, Obj, str]:
