@@ -3,6 +3,7 @@
 This only parses. What needs Docker, the pinned versions or a topology is checked in `lifecycle.resolving`.
 """
 
+import os
 import random
 import re
 from collections.abc import Callable, Mapping
@@ -67,7 +68,7 @@ class Option:
 
 
 def _path(text: str, folder: Path) -> Path:
-    return folder / Path(text).expanduser()
+    return folder / os.path.expanduser(text)
 
 
 def _existing(text: str, folder: Path) -> Path:

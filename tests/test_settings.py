@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+import hypothesis
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -22,6 +23,8 @@ RELEASED = """
 EXAMPLES = {
     "SECONDS": "7.5",
     "N": "7",
+    "VERSION": "v1.2.3",
+    "VERSION|PATH,MANIFESTS": "v1.2.2",
     "I/N": "1/2",
     "PATH": "inner.py",
     "A=true,B=false": "A=true,B=false",
@@ -58,13 +61,11 @@ def test_what_is_recorded_is_read_back_the_same_and_names_no_file_unless_it_is_t
 
     assert replace(parsed(*recorded), seed=chosen.seed) == chosen
     assert sorted(harmless(recorded) + to_type(recorded)) == sorted(recorded)
-    assert [each for each in harmless(recorded) if "inner.py" in each] == [
-        "--fleet-kubernetes=inner.py",
-        "--fleet-leaks-allow=inner.py",
-    ]
+    assert [each for each in harmless(recorded) if "inner.py" in each] == ["--fleet-leaks-allow=inner.py"]
 
 
 @given(st.sampled_from([each for each in OPTIONS if each.metavar]), st.text("019./,=~-Atrue \0²", max_size=8))
+@hypothesis.example(OPTIONS[0], "~0")
 def test_any_text_is_read_or_refused_by_its_options_name(option, text):
     try:
         option.parse(text, option.flag, HERE)

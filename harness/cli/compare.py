@@ -82,7 +82,9 @@ def _results_of(sides: dict[str, str], arguments: list[str], out: Path) -> "list
         for name, side in sides.items()
     }
     # Before anything runs, since a run may write to the same file.
-    results = {name: _finished(sides[name], Path(sides[name]).expanduser()) for name in sides if not commands[name]}
+    results = {
+        name: _finished(sides[name], Path(os.path.expanduser(sides[name]))) for name in sides if not commands[name]
+    }
     if running := [name for name in sides if commands[name]]:
         with closing(Workspace()) as workspace:
             # A mistake on the second side should not cost the whole run of the first.
@@ -101,7 +103,7 @@ def _command(side: str, arguments: list[str], folder: Path) -> list[str]:
     """pytest's arguments to test this side. Empty if its results are already in a file."""
     system, *manifests = side.split(",")
     for path in manifests if system == "reference" or is_version(system) else [system, *manifests]:
-        if not Path(path).expanduser().exists():
+        if not os.path.exists(os.path.expanduser(path)):
             raise InputError(path, f"does not exist; a system is {_SYSTEM}")
     if side.endswith(".json") and not manifests:
         return []

@@ -1,5 +1,6 @@
 """The parts that a topology is made of: its field types, and the description of a user's controller."""
 
+import os
 import pkgutil
 import re
 from collections.abc import Callable
@@ -39,7 +40,7 @@ def _account(text: str) -> str:
 
 
 def _existing(path: Path, info: ValidationInfo) -> Path:
-    resolved: Path = (info.context or {}).get("folder", Path.cwd()) / path.expanduser()
+    resolved: Path = (info.context or {}).get("folder", Path.cwd()) / os.path.expanduser(path)
     if not resolved.exists():
         raise ValueError(f"{resolved} does not exist; a relative path starts from the file that holds it")
     return resolved

@@ -122,7 +122,7 @@ def test_an_object_that_cannot_be_applied_is_named_with_its_file(fleets, own, ex
         pass
 
 
-def test_mistakes_in_the_topology_are_found_before_anything_boots(own):
+def test_mistakes_in_the_topology_are_found_before_anything_boots(own, tmp_path):
     for topology, message in (
         (
             own([connection("west", location="west")], queues()),
@@ -140,7 +140,7 @@ def test_mistakes_in_the_topology_are_found_before_anything_boots(own):
         ({"workers": [{"kueue": "latest"}]}, "is not a release"),
     ):
         with pytest.raises(InputError, match=message):
-            Resolver(Settings(), []).topology(fields, "the marker")
+            Resolver(Settings(), [tmp_path]).topology(fields, "the marker")
 
 
 def test_an_operator_that_the_user_installs_is_not_supplied_where_they_do_not(own):

@@ -99,7 +99,7 @@ def test_every_command_is_in_the_help():
 
     listed = set(re.findall(r"^  (\w+)", shown.partition("Commands:")[2], re.MULTILINE))
     assert "..." not in shown.partition("Commands:")[2]
-    assert listed == {"run", "up", "hunt", "replay", "bisect", "compare", "components", "doctor"}
+    assert listed == {"run", "check", "up", "hunt", "replay", "bisect", "compare", "components", "doctor"}
 
 
 def test_run_leaves_out_what_is_deselected(tmp_path):
