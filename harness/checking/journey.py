@@ -22,6 +22,7 @@ from harness.links.answers import INJECTED
 
 _NEVER_FITS = re.compile(r"couldn't assign flavors(?!.*unused)", re.DOTALL)
 _NOT_ADMISSIBLE = re.compile("namespace doesn't match|LimitRange|validation failed|doesn't exist|is inactive")
+_BY_LIMITS = re.compile("LimitRange|validation failed")
 _UNCOVERED = re.compile(rf"resource ({'|'.join(dict(SMALL))}) unavailable")
 
 
@@ -116,7 +117,10 @@ class Journey:
         covered = [name for _, name in kueue.nominal_quota(queue)]
         is_ordinary = not covered or not dict(SMALL).keys().isdisjoint(covered)
         if _NOT_ADMISSIBLE.search(message) or (is_ordinary and self.probe.is_small and _UNCOVERED.search(message)):
-            raise _blocked(site.finding(queue, f"it admits no {self.probe.title} of {self.route}: {message}"))
+            ranges = site.limit_ranges(self.route.namespace) if _BY_LIMITS.search(message) else []
+            raise _blocked(
+                site.finding([*ranges, queue][0], f"it admits no {self.probe.title} of {self.route}: {message}")
+            )
         if _NEVER_FITS.search(message):
             raise Stopped("no quota on the manager" if site is self._manager else "no quota", message)
         return None

@@ -19,13 +19,11 @@ from harness.kube import kueue
 from harness.kube.manifests import read_manifests
 from harness.kube.objects import Key, Obj, dig, ensure, key_of, labels_of, name_of, namespace_of
 from harness.kube.quantities import parse_quantity
-from harness.kube.resources import Resource
 from harness.paths import shortened
 from harness.topology.applied.written import Written
 from harness.topology.topology import Topology
 
 SMALL = (("cpu", "10m"), ("memory", "16Mi"))
-_LIMIT_RANGE = Resource("v1", "LimitRange", "limitranges")
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +96,7 @@ def probes_for(route: Route, manager: Site, kinds: Sequence[JobKind]) -> Iterato
             )
     plainest = min((each for each in kinds if not each.needs), key=lambda each: each.name != "Job", default=None)
     offered = dict.fromkeys(name for (_, name), amount in kueue.nominal_quota(route.cluster_queue).items() if amount)
-    for name in (each for each in offered if "/" in each and not each.startswith(manager.system.uncounted)):
+    for name in (each for each in offered if "/" in each):
         if plainest:
             manifest = _queued(_shrunk(plainest, small, {name: "1"}), route)
             yield Probe(f"{plainest.name} with {name}", plainest, manifest)
@@ -119,7 +117,7 @@ def _shrunk(kind: JobKind, small: dict[str, str], extra: dict[str, str] | None =
 
 
 def _allowed(name: str, amount: str, sites: Iterable[Site], namespace: str) -> str:
-    ranges = [each for site in sites for each in site.all(_LIMIT_RANGE) if namespace_of(each) == namespace]
+    ranges = [each for site in sites for each in site.limit_ranges(namespace)]
     least = [dig(limit, "min", {}).get(name) for each in ranges for limit in dig(each, "spec.limits", [])]
     return max([amount, *filter(None, least)], key=parse_quantity)
 

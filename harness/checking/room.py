@@ -40,6 +40,19 @@ def unusable_runtimes(manager: Site, tried: Mapping[Route, Mapping[Probe, Sequen
             yield manager.finding(runtime, f"no queue of its namespace has room for it{_why(manager, *attempts[0])}")
 
 
+def idle_quotas(site: Site) -> Iterator[Finding]:
+    """Kueue would admit a job that asks for such a resource anywhere, even where there is none."""
+    for queue in site.all(kueue.CLUSTER_QUEUE):
+        limited = [name for (_, name), amount in kueue.nominal_quota(queue).items() if amount]
+        for name in (each for each in limited if each.startswith(tuple(filter(None, site.system.uncounted)))):
+            setting = (
+                f"resources.excludeResourcePrefixes or resources.transformations in {site.system.configuration_file}"
+            )
+            yield site.finding(
+                queue, f"its quota for {name} limits nothing, since {setting} leaves that out; remove one"
+            )
+
+
 def _none_fits(results: Sequence[Tried]) -> bool:
     return bool(results) and all(each.result in (NO_QUOTA, NO_QUOTA_ON_THE_MANAGER) for each in results)
 

@@ -4,7 +4,7 @@ from harness.checking.report import Finding
 from harness.fleet.cluster import Cluster
 from harness.kube import kueue
 from harness.kube.conditions import is_true
-from harness.kube.objects import Key, Obj, dig, key_of, labels_of
+from harness.kube.objects import Key, Obj, dig, key_of, labels_of, namespace_of
 from harness.kube.resources import NAMESPACE, Resource
 from harness.systems.system import System
 
@@ -30,6 +30,9 @@ class Site:
 
     def labels_of_namespace(self, name: str) -> dict[str, str]:
         return dict(labels_of(self.find(NAMESPACE, name) or {}))
+
+    def limit_ranges(self, namespace: str) -> list[Obj]:
+        return [each for each in self.all(self.cluster.resource("LimitRange")) if namespace_of(each) == namespace]
 
     def cluster_queue_of(self, local_queue: Obj | None) -> Obj | None:
         return self.find(kueue.CLUSTER_QUEUE, dig(local_queue, "spec.clusterQueue", ""))

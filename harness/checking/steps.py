@@ -6,6 +6,7 @@ from harness.checking.activation import Activation
 from harness.checking.permissions import foreseen
 from harness.checking.probes import Samples
 from harness.checking.report import Finding, Report
+from harness.checking.room import idle_quotas
 from harness.checking.routes import Routes
 from harness.checking.sending import Sending
 from harness.checking.site import Site
@@ -26,7 +27,7 @@ def try_everything(run: FleetRun, samples: Samples, report: Report) -> None:
     inactive = list(activation.findings(run.waiter, run.refusals))
     report.active = [f"{key_of(obj)} on {site.name}" for site, obj in activation.awaited if site.is_active(obj)]
     routes = Routes(manager, workers)
-    report.add(*routes.findings(enabled))
+    report.add(*routes.findings(enabled), *(each for site in sites for each in idle_quotas(site)))
     # A connection that fails for a refusal, or for a missing CRD, is no finding of its own.
     causes = [each.cluster for each in report.findings if each.object.startswith(CRD.kind)]
     causes += [each.cluster for each in run.refusals.found]

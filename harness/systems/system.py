@@ -94,11 +94,13 @@ class System:
     @property
     def origins(self) -> str:
         """What to name as the file of an object that its cluster lacks."""
-        entries = [getattr(each, "chart", each) for each in self.cluster.apply]
-        return (
-            ", ".join(shortened(each, Path.cwd()) if isinstance(each, Path) else str(each) for each in entries)
-            or "the topology"
-        )
+        places = [
+            place
+            for each in self.cluster.apply
+            for place in getattr(each, "values", ()) or [getattr(each, "chart", each)]
+        ]
+        named = [shortened(each, Path.cwd()) if isinstance(each, Path) else str(each) for each in places]
+        return ", ".join(named) or "the topology"
 
     @cached_property
     def applying(self) -> Applying:

@@ -155,6 +155,25 @@ BREAKS = {
         "no job would be offered",
         "base/common",
     ),
+    "an excluded resource": Break(
+        "gitops/base/common/kueue.yaml",
+        "multiKueue:",
+        "resources: {excludeResourcePrefixes: [nvidia.com/]}\nmultiKueue:",
+        "gpu",
+        "ClusterQueue vision",
+        "excludeResourcePrefixes",
+        f"{GPU}/queues.yaml",
+    ),
+    "a limit": Break(
+        f"{CPU}/queues.yaml",
+        "---",
+        "---\n{apiVersion: v1, kind: LimitRange, metadata: {name: caps, namespace: search},"
+        " spec: {limits: [{type: Container, max: {memory: 4Gi}}]}}\n---",
+        "cpu",
+        "LimitRange search/caps",
+        "admits no Job reindex",
+        f"{CPU}/queues.yaml",
+    ),
     "a field": Break(
         f"{CPU}/queues.yaml",
         "resourceGroups",
