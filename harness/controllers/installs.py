@@ -1,6 +1,7 @@
 """The objects that one cluster is given, sorted by what can be done with them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -44,6 +45,18 @@ class Install:
         return ConfigurationError(cluster, str(key), cause, self.files[key])
 
 
+@contextmanager
+def reading(file: str, obj: Obj) -> Iterator[None]:
+    """For an object that is read before any apiserver has validated it."""
+    try:
+        yield
+    except (TypeError, AttributeError, KeyError) as error:
+        problem = (
+            f"has a field that is missing or of the wrong type ({error}); `kubectl apply --dry-run=server` names it"
+        )
+        raise InputError(file, problem, field=f"{obj['kind']} {dig(obj, 'metadata.name', '')}".strip()) from None
+
+
 def read_layer(path: Path) -> list[Written]:
     return [Written(str(file), obj) for file, obj in read_manifests([path], cached_objects)]
 
@@ -69,7 +82,8 @@ def install_of(given: Sequence[Sequence[Written]], applied: Sequence[Written] = 
             if key.kind == CRD.kind:
                 _add_crd(install, key, obj)
             elif is_admission:
-                _add_admission(install, key, obj)
+                with reading(file, obj):
+                    _add_admission(install, key, obj)
             else:
                 install.others[key] = merged(obj, {"metadata": {"namespace": namespace}})
     _check_parameters(install)

@@ -28,8 +28,6 @@ def apply_own(run: FleetRun, cluster: Cluster, on_mistake: OnMistake) -> Iterato
             unserved.append(key)
         elif resource is None:
             on_mistake(ConfigurationError(cluster.name, str(key), cause, file))
-        elif not key.name:
-            on_mistake(ConfigurationError(cluster.name, f"a {key.kind}", "it has no metadata.name; add one", file))
         else:
             try:
                 yield from _apply(run, cluster, resource, written, is_tried=written in applying.tried)

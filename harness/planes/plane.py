@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
-from harness.errors import InputError
+from harness.errors import InputError, UnknownNameError
 from harness.kube.api import Api
 from harness.kube.connection import Connection, kubeconfig
 from harness.kube.errors import ApiError, RequestError
@@ -27,9 +27,9 @@ _SYSTEM_NAMESPACES = ("default", "kube-system", "kube-public", "kube-node-lease"
 class RefusedError(InputError):
     """The apiserver refused one of a blueprint's objects."""
 
-    def __init__(self, obj: Obj, error: ApiError) -> None:
-        super().__init__(f"{obj['kind']} {name_of(obj)}", f"was refused: {error.message}")
-        self.obj, self.reason = obj, error.message
+    def __init__(self, obj: Obj, error: ApiError | UnknownNameError) -> None:
+        self.obj, self.reason = obj, error.message if isinstance(error, ApiError) else str(error)
+        super().__init__(f"{obj['kind']} {name_of(obj)}", f"was refused: {self.reason}")
 
 
 class Plane:
@@ -88,7 +88,7 @@ class Plane:
         for obj in objects:
             try:
                 self.admin.apply(obj)
-            except ApiError as error:
+            except (ApiError, UnknownNameError) as error:
                 raise RefusedError(obj, error) from None
         if self.binaries.controller_manager:
             wait_for_aggregation(self.admin, self.wait_until)

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 
 from harness.controllers.environment import ClusterEnv
-from harness.controllers.installs import Install, read_install
-from harness.errors import ConfigurationError
+from harness.controllers.installs import Install, read_install, reading
+from harness.errors import ConfigurationError, InputError
 from harness.kube import kueue, rbac
 from harness.kube.objects import Key, Obj, clone, dig, ensure, name_of
 from harness.kube.resources import NAMESPACE, SECRET, group_of
@@ -36,7 +36,8 @@ class Applying:
         self._add_release_namespaces()
         for key, obj in install.others.items():
             if key in install.applied:
-                self._sort(key, obj, is_taken=key in taken)
+                with reading(install.files[key], obj):
+                    self._sort(key, obj, is_taken=key in taken)
         if webhooks := [key for key in install.webhook_configurations if key in install.applied and key not in taken]:
             answered = read_install(path for each in topology.reconcilers for path in each.webhooks)
             for key in (each for each in webhooks if each not in answered.webhook_configurations):
@@ -63,6 +64,8 @@ class Applying:
 
     def _sort(self, key: Key, obj: Obj, *, is_taken: bool) -> None:
         written, group = Written(self._install.files[key], obj), group_of(obj["apiVersion"])
+        if not key.name and not is_configuration(obj):
+            raise InputError(written.file, f"a {key.kind} has no name; add one", field="metadata.name")
         if rbac.grants_access(obj):
             self.access.append(written)
         elif key.kind in _NEED_PODS and group in ("", "apps", "batch", "apiregistration.k8s.io"):

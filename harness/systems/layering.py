@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from harness.controllers.installs import Install, install_of
+from harness.controllers.installs import Install, install_of, reading
 from harness.kube import kueue
 from harness.kube.objects import Obj, dig
 from harness.kube.resources import CRD, group_of
@@ -13,7 +13,7 @@ from harness.topology.applied.written import Written
 
 def layered(given: Sequence[Sequence[Written]], applied: Sequence[Written], withheld: Collection[str]) -> Install:
     """A later install of Kueue replaces an earlier one whole. The manifests supply no CRD of a `withheld` group."""
-    installs = [layer for layer in (*given, applied) if _is_whole_install([each.obj for each in layer])]
+    installs = [layer for layer in (*given, applied) if _is_whole_install(layer)]
     replaces_crds = bool(installs) and kueue.GROUP in crd_groups(installs[-1])
 
     def is_replaced(obj: Obj) -> bool:
@@ -29,9 +29,14 @@ def layered(given: Sequence[Sequence[Written]], applied: Sequence[Written], with
     return install_of([kept(layer) for layer in given], applied)
 
 
-def _is_whole_install(objects: Sequence[Obj]) -> bool:
+def _is_whole_install(layer: Sequence[Written]) -> bool:
     """A Deployment by itself only takes the place of its namesake."""
-    return any(map(manager_container, objects)) and any(map(is_kueues_webhooks, objects))
+    has_deployment = has_webhooks = False
+    for file, obj, _ in layer:
+        with reading(file, obj):
+            has_deployment |= bool(manager_container(obj))
+            has_webhooks |= is_kueues_webhooks(obj)
+    return has_deployment and has_webhooks
 
 
 def crd_groups(objects: Sequence[Written]) -> set[str]:

@@ -28,7 +28,7 @@ def manager_container(obj: Obj) -> Obj | None:
 def is_kueues_webhooks(configuration: Obj) -> bool:
     """A user's own webhook on a Kueue kind has a path like Kueue's, so the name must fit too."""
     name = re.fullmatch(r"(.+)-(mutating|validating)-webhook-configuration", str(dig(configuration, "metadata.name")))
-    paths = [path_of(each) for each in dig(configuration, "webhooks", [])]
+    paths = [path_of(each) for each in dig(configuration, "webhooks", [])] if name else []
     return bool(name and (name[1] == "kueue" or sum(bool(_OWN_WEBHOOK.fullmatch(each)) for each in paths) > 1))
 
 

@@ -111,6 +111,7 @@ def test_a_kubeconfig_on_this_machine_is_never_read(fleets, own):
         (thing("LocalQueue", "a", "kueue.k8s.io/v1beta2"), "is not served; use kueue.x-k8s.io/v1beta2"),
         (thing("ConfigMap", "a", "v1", "absent"), "Namespace absent on east: it is not there"),
         (thing("Deployment", "a", "apps/v1", spec={}), "Deployment default/a on east: it was refused: .*selector"),
+        (thing("Role", "a", f"{RBAC}beta1"), f"Role default/a on east: .*use {RBAC}"),
         (thing("Role", "a", RBAC, "absent"), "Role absent/a on east: the apiserver refused it"),
     ],
 )

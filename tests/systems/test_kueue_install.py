@@ -3,12 +3,16 @@
 from pathlib import Path
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from harness import InputError, dig
 from harness.errors import ConfigurationError, UnavailableError
 from harness.jobs.registry import built_in_kinds
+from harness.kube.manifests import objects_of
 from harness.kube.objects import merged
 from harness.settings import Settings
+from harness.systems.applying import Applying
 from harness.systems.kueue.configuration import configuration
 from harness.systems.kueue.deployment import deployment_in
 from harness.systems.kueue.namespaces import labels_to_be_managed
@@ -71,14 +75,14 @@ def release(name="prod-kueue", namespace="batch", arguments=(), **config):
     return {each["kind"]: each for each in objects}
 
 
-def read(given=(), applied=(), settings=None, **topology):
-    written = [[Written(file, obj) for obj in objects] for file, objects in (("release", given), ("own", applied))]
+def read(stock=(), applied=(), options=None, **topology):
+    written = [[Written(file, obj) for obj in objects] for file, objects in (("release", stock), ("own", applied))]
     install = layered(written[:1], written[1], ())
     deployment = deployment_in(install, "hub")
     return (
         install,
         deployment,
-        configuration(install, deployment, built_in_kinds(), settings or Settings(), Topology(**topology)),
+        configuration(install, deployment, built_in_kinds(), options or Settings(), Topology(**topology)),
     )
 
 
@@ -189,3 +193,32 @@ def test_the_jobs_namespace_is_opted_in_if_it_can_be():
     }
     with pytest.raises(InputError, match="cannot select the namespace default"):
         labels({"key": "kubernetes.io/metadata.name", "operator": "In", "values": ["team"]})
+
+
+def places(value):
+    """Each container in a document, with each of its keys."""
+    for key in list(value) if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ():
+        yield value, key
+        yield from places(value[key])
+
+
+@given(st.data(), st.sampled_from([None, "text", 7, [], ["text"], [None], {}, {"a": "b"}]))
+@settings(max_examples=400)
+def test_a_field_of_the_wrong_type_is_read_or_refused_by_its_file(data, junk):
+    source = {"kubeConfig": {"locationType": "Secret", "location": "a"}}
+    objects = [
+        *release().values(),
+        thing("MultiKueueCluster", "worker1", "kueue.x-k8s.io/v1beta2", spec={"clusterSource": source}),
+        thing("Secret", "a", stringData={"kubeconfig": "b"}),
+    ]
+    holder, key = data.draw(st.sampled_from([each for obj in objects for each in places(obj)]))
+    holder[key] = junk
+
+    try:
+        install, _, _ = read(STOCK, objects_of("own", objects))
+        Applying(Topology(), "manager", install, "batch", ())
+    except InputError as error:
+        refusal = str(error)
+    else:
+        refusal = "own"
+    assert refusal.startswith(("own", "release"))

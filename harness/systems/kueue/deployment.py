@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
-from harness.controllers.installs import Install
+from harness.controllers.installs import Install, reading
 from harness.errors import ConfigurationError
 from harness.kube import kueue
 from harness.kube.objects import Key, Obj, dig, labels_of
@@ -36,7 +36,9 @@ def deployment_in(install: Install, cluster: str) -> Deployment:
     found = [(key, container) for key, obj in install.others.items() if (container := manager_container(obj))]
     if not found:
         return Deployment()
-    return _Reader(install, cluster, *max(reversed(found), key=lambda each: install.layers[each[0]])).read()
+    key, container = max(reversed(found), key=lambda each: install.layers[each[0]])
+    with reading(install.files[key], install.others[key]):
+        return _Reader(install, cluster, key, container).read()
 
 
 class _Reader:
