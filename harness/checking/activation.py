@@ -15,7 +15,6 @@ from harness.kube.objects import Key, Obj, dig
 from harness.kube.resources import Resource
 from harness.topology.topology import SYSTEM_NAME
 
-_AWAITED = (kueue.MULTIKUEUE_CLUSTER, kueue.ADMISSION_CHECK, kueue.CLUSTER_QUEUE, kueue.LOCAL_QUEUE)
 # Any other reason may only mean that the controller has not yet seen an object that is there.
 _LASTING = (
     *("ClientConnectionFailed", "Stopped", "MultipleMultiKueueAdmissionChecks"),
@@ -31,7 +30,7 @@ class Activation:
 
     @property
     def awaited(self) -> list[tuple[Site, Obj]]:
-        return [(site, obj) for site in self.sites for resource in _AWAITED for obj in site.all(resource)]
+        return [(site, obj) for site in self.sites for resource in kueue.REPORTING_ACTIVE for obj in site.all(resource)]
 
     def findings(self, waiter: Waiter, refusals: Refusals) -> Iterator[Finding]:
         """It waits only for what could yet become Active."""
@@ -66,7 +65,9 @@ class Activation:
         return is_lasting or any(doomed) or bool(list(self._mistakes(site, obj)))
 
     def _needs(self, site: Site, obj: Obj) -> list[Obj]:
-        found = [site.find(resource, name) for resource, name in _references(site, obj) if resource in _AWAITED]
+        found = [
+            site.find(resource, name) for resource, name in _references(site, obj) if resource in kueue.REPORTING_ACTIVE
+        ]
         return list(filter(None, found))
 
     def _mistakes(self, site: Site, obj: Obj) -> Iterator[Finding | None]:

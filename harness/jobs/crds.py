@@ -1,6 +1,6 @@
 """The compact CRD of a kind that has no file in clusters/crds: its real names, and no schema to speak of."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
 from harness.jobs.kind import JobKind
 from harness.kube.objects import Obj
@@ -9,6 +9,11 @@ from harness.kube.resources import CRD, Resource
 
 def crd_name(resource: Resource) -> str:
     return f"{resource.plural}.{resource.group}"
+
+
+def missing_crds(resources: Iterable[Resource], served: Container[str]) -> list[str]:
+    """By name. Kubernetes's own kinds need none."""
+    return [name for each in resources if "." in each.group and (name := crd_name(each)) not in served]
 
 
 def compact_crds(kinds: Iterable[JobKind]) -> dict[str, Obj]:

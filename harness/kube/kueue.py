@@ -22,6 +22,7 @@ ADMISSION_CHECK = Resource(API_VERSION, "AdmissionCheck", "admissionchecks", nam
 MULTIKUEUE_CONFIG = Resource(API_VERSION, "MultiKueueConfig", "multikueueconfigs", namespaced=False)
 MULTIKUEUE_CLUSTER = Resource(API_VERSION, "MultiKueueCluster", "multikueueclusters", namespaced=False)
 WORKLOAD_PRIORITY_CLASS = Resource(API_VERSION, "WorkloadPriorityClass", "workloadpriorityclasses", namespaced=False)
+REPORTING_ACTIVE = (MULTIKUEUE_CLUSTER, ADMISSION_CHECK, CLUSTER_QUEUE, LOCAL_QUEUE)
 
 MULTIKUEUE = f"{GROUP}/multikueue"
 QUEUE_LABEL = f"{GROUP}/queue-name"

@@ -11,7 +11,7 @@ from harness.controllers.environment import ClusterEnv
 from harness.controllers.installs import Install, without_conversion
 from harness.errors import InputError, UnavailableError
 from harness.history.waiting import Waiter
-from harness.jobs.crds import compact_crds, crd_name
+from harness.jobs.crds import compact_crds, missing_crds
 from harness.jobs.kind import JobKind
 from harness.jobs.registry import Kinds
 from harness.kube import kueue, rbac
@@ -128,9 +128,7 @@ class System:
         return [without_conversion(crd) for crd in (compact_crds(self._known) | self.install.crds).values()]
 
     def lacking_crds(self, kind: JobKind) -> list[str]:
-        served = {dig(each, "metadata.name") for each in self.crds()}
-        needed = [crd_name(each) for each in (kind.resource, *kind.needs) if "." in each.group]
-        return [name for name in needed if name not in served]
+        return missing_crds([kind.resource, *kind.needs], {dig(each, "metadata.name") for each in self.crds()})
 
     @cached_property
     def access(self) -> list[Written]:

@@ -20,7 +20,6 @@ CONFIG_NAME = "workers"
 
 # Their controller's first act would be to add its finalizer, at the cost of a write each.
 _KEPT_WHILE_IN_USE = (kueue.RESOURCE_FLAVOR, kueue.CLUSTER_QUEUE, kueue.ADMISSION_CHECK)
-REPORTS_ACTIVE = ("MultiKueueCluster", "AdmissionCheck", "ClusterQueue", "LocalQueue")
 _WORKER_QUOTA = (("cpu", "1000"), ("memory", "4Ti"), ("gpu", "64"), ("ephemeral-storage", "16Ti"))
 _MANAGER_QUOTA = (("cpu", "20000"), ("memory", "80Ti"), ("gpu", "1280"), ("ephemeral-storage", "320Ti"))
 
@@ -47,7 +46,8 @@ def wiring(topology: Topology, env: ClusterEnv, namespace: str) -> Iterator[Obj]
 def wait_active(wired: Mapping[str, Sequence[Obj]], waiter: Waiter) -> None:
     """`wired` are by cluster."""
     __tracebackhide__ = True
-    slots = [slot_of(name, obj) for name, objects in wired.items() for obj in objects if obj["kind"] in REPORTS_ACTIVE]
+    kinds = [each.kind for each in kueue.REPORTING_ACTIVE]
+    slots = [slot_of(name, obj) for name, objects in wired.items() for obj in objects if obj["kind"] in kinds]
 
     def all_active() -> bool:
         return all(is_true(waiter.history.latest(slot), "Active") for slot in slots)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from harness.controllers.installs import Install
 from harness.errors import InputError
-from harness.jobs.crds import crd_name
+from harness.jobs.crds import missing_crds
 from harness.jobs.registry import Kinds
 from harness.kube import kueue
 from harness.kube.objects import Key
@@ -49,5 +49,4 @@ def unsupported_kinds(install: Install, kinds: Kinds) -> dict[str, str]:
 
 
 def _missing_crds(install: Install, resources: Sequence[Resource]) -> str:
-    names = [crd_name(each) for each in resources if "." in each.group]
-    return ", ".join(name for name in names if name not in install.crds)
+    return ", ".join(missing_crds(resources, install.crds))
