@@ -15,6 +15,7 @@ OTHER_PLATFORM = "plan9/mips"
 MANIFESTS = f"/kubernetes-sigs/kueue/releases/download/{VERSION}/manifests.yaml"
 JOBSET = "/kubernetes-sigs/jobset/v0.99.0/config/components/crd/bases/jobset.x-k8s.io_jobsets.yaml"
 MPI = "/kubeflow/mpi-operator/0123456789ab/manifests/base/kubeflow.org_mpijobs.yaml"
+HEAVY = "import sys; print({'oras', 'requests', 'rich', 'yaml', 'pydantic'} & set(sys.modules))"
 
 
 def program(*lines):
@@ -39,13 +40,13 @@ def crd(plural, group):
     }
 
 
-def _webhooks(kind):
+def webhooks(kind):
     hook = {"admissionReviewVersions": ["v1"], "name": "job.kb.io", "sideEffects": "None"}
     return {"apiVersion": "admissionregistration.k8s.io/v1", "kind": f"{kind}WebhookConfiguration", "webhooks": [hook]}
 
 
 FILES = {
-    MANIFESTS: yaml.dump_all([crd("workloads", "kueue.x-k8s.io"), _webhooks("Mutating"), _webhooks("Validating")]),
+    MANIFESTS: yaml.dump_all([crd("workloads", "kueue.x-k8s.io"), webhooks("Mutating"), webhooks("Validating")]),
     JOBSET: yaml.dump(crd("jobsets", "jobset.x-k8s.io")),
     MPI: yaml.dump(crd("mpijobs", "kubeflow.org")),
 }

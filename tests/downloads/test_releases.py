@@ -13,11 +13,10 @@ from harness.downloads.releases import kueue_release
 from harness.machine.ports import ReservedPort
 from harness.settings import is_version
 from tests.downloads.mirror import Files, publish
-from tests.downloads.stand_ins import FILES, JOBSET, MANAGER, MANIFESTS, MPI, VERSION
+from tests.downloads.stand_ins import FILES, HEAVY, JOBSET, MANAGER, MANIFESTS, MPI, VERSION
 from tests.inner import environment
 
 FETCH = f"from harness.downloads.releases import *; print(kueue_release({VERSION!r}, '--kueue'))"
-HEAVY = "import sys; print({'oras', 'requests', 'rich', 'yaml', 'pydantic'} & set(sys.modules))"
 
 
 def python(script, **options):
