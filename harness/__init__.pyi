@@ -20,6 +20,7 @@ from .fleet.cluster import Cluster as Cluster
 from .fleet.faults import ActiveFault as ActiveFault
 from .fleet.fleet import Fleet as Fleet
 from .fleet.job import Job as Job
+from .fleet.node import Node as Node
 from .history.changes import Change as Change
 from .history.history import History as History
 from .history.invariant_types import Timeline as Timeline

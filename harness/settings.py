@@ -17,6 +17,7 @@ from harness.paths import shortened
 _MOST_SHARDS = 1000
 _VERSION = re.compile(r"v?\d{1,9}\.\d{1,9}\.\d{1,9}(-[0-9A-Za-z]+(\.[0-9A-Za-z]+)*)?", re.ASCII)
 _LONGEST_TAG = 128
+_OPERATORS = ("kuberay", "trainer", "jobset")
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Option:
     @property
     def key(self) -> str:
         """In an ini file, and as a keyword of `open_fleet`."""
-        return self.name if self.name.startswith("kueue") else f"fleet_{self.name}"
+        return self.name if self.name.startswith(("kueue", "operator")) else f"fleet_{self.name}"
 
     @property
     def flag(self) -> str:
@@ -93,6 +94,15 @@ def _release(text: str, _: Path) -> str:
 
 def _release_or_paths(text: str, folder: Path) -> str:
     return text if is_version(text) else ",".join(str(_existing(each, folder)) for each in text.split(","))
+
+
+def _operator(text: str, folder: Path) -> str:
+    name, _, value = text.partition("=")
+    if name not in _OPERATORS or not value:
+        raise ValueError(f"{text!r} cannot be read; write NAME=VERSION or NAME=PATH, for {', '.join(_OPERATORS)}")
+    if not is_version(value) and not _path(value, folder).exists():
+        raise ValueError(f"{value!r} is neither a version, such as v1.6.2, nor a file; check it")
+    return text if is_version(value) else f"{name}={_path(value, folder)}"
 
 
 def _whole_number(text: str, _: Path) -> int:
@@ -162,6 +172,10 @@ class Settings:
     )
     kueue_config: Path | None = _typed(None, "PATH", "a Kueue Configuration to merge in", _existing)
     kueue_feature_gates: dict[str, bool] | None = _reused(None, "A=true,B=false", "feature gates for Kueue", _gates)
+    pods: bool = _reused(False, "", "run nodes, the scheduler and the workload controllers, on a simulated kubelet")
+    operator: tuple[str, ...] = _typed(
+        (), "NAME=VERSION|PATH", "run the real kuberay, trainer or jobset, and pods", _operator
+    )
     kind: tuple[str, ...] = _typed((), "MODULE:CLASS", "a job kind of your own")
     leaks: str = _reused("error", "error|warn|off", "what leaked global state does to a test that has a fleet")
     leaks_allow: tuple[str, ...] = _reused((), "PATTERN", "state that may be shared: a.b._cache, env:NAME, thread:NAME")
@@ -186,6 +200,8 @@ class Settings:
         """The options that a replay needs, as they would be typed."""
         return [
             f"{option.flag}={shortened(each, here) if isinstance(each, Path) else _as_text(each)}"
+            if option.metavar
+            else option.flag
             for option in OPTIONS
             if option.replay and (value := getattr(self, option.name)) != option.default
             for each in (value if option.is_repeatable else [value])

@@ -26,6 +26,7 @@ def manifest_of(run: FleetRun, here: Path, **origin: Any) -> Manifest:
     """`origin` has the fields that only whoever opened the fleet knows, such as `test`."""
     versions = {
         "system": run.spec.label,
+        "operators": run.execution.label,
         "Kubernetes": run.host.binaries.kubernetes_version,
         "multikueue-harness": importlib.metadata.version("multikueue-harness"),
         "Python": ".".join(platform.python_version_tuple()[:2]),

@@ -61,6 +61,7 @@ class Recorder(Observer):
     def ready(self, run: FleetRun) -> None:
         if self._journal:
             self._manifest.began = self._now()
+            self._manifest.versions["operators"] = run.execution.label  # They have told their versions by now.
             with never_fatal(self._warn):
                 self._save()
 

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 
 from harness.settings import OPTIONS
 
-_REUSED = "|".join(each.flag for each in OPTIONS if each.replay == "reused")
+_REUSED = "|".join(each.flag + "=.*" * bool(each.metavar) for each in OPTIONS if each.replay == "reused")
 _HARMLESS = re.compile(
-    rf"({_REUSED})=.*|--fleet-topology=[\w-]+|--fleet-chaos|--runxfail|--import-mode=\w+|-pno:[\w.-]+|-c{os.devnull}"
+    rf"{_REUSED}|--fleet-topology=[\w-]+|--fleet-chaos|--runxfail|--import-mode=\w+|-pno:[\w.-]+|-c{os.devnull}"
 )
 _NEEDED = re.compile("|".join(f"{each.flag}=.*" for each in OPTIONS if each.replay == "typed"))
 _TAKES_A_VALUE = (*(each.flag for each in OPTIONS if each.metavar), "--rootdir", "--import-mode", "-p", "-c")
@@ -37,4 +37,8 @@ def lacking(recorded: Iterable[str], given: Iterable[str]) -> list[str]:
 
 
 def _flag(option: str) -> str:
-    return re.sub("^--kueue-(image|binary)$", "--kueue", option.partition("=")[0])
+    """Each operator counts as a flag of its own."""
+    flag, _, value = option.partition("=")
+    if flag == "--operator":
+        return f"{flag}={value.partition('=')[0]}"
+    return re.sub("^--kueue-(image|binary)$", "--kueue", flag)

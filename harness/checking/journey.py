@@ -10,8 +10,8 @@ from harness.checking.report import Finding, Result
 from harness.checking.routes import Route
 from harness.checking.site import Site
 from harness.checking.steering import Steering
-from harness.execution.execution import Ending
-from harness.execution.execution import Result as JobResult
+from harness.execution.outcomes import Ending
+from harness.execution.outcomes import Result as JobResult
 from harness.fleet.job import Job
 from harness.kube import kueue
 from harness.kube.conditions import condition, is_true
@@ -75,7 +75,7 @@ class Journey:
             self._check_needs(there)
         copy = yield from self._until(f"{there.name} to run it", lambda: self._running(job._latest(there.cluster)))
         if kind.finishes:
-            self._run.execution.end(kind, copy, Ending(JobResult.SUCCEEDED, "done"))
+            self._run.execution.end(there.name, kind, copy, Ending(JobResult.SUCCEEDED, "done"))
             yield from self._until("its result on the manager", lambda: self._result(job, workload_on(manager)))
         else:
             self.withdraw()

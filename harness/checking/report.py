@@ -44,6 +44,7 @@ class Report:
     system: str = ""
     """It is empty if a finding kept the fleet from booting."""
     kubernetes: str = ""
+    operators: str = ""
     active: list[str] = field(default_factory=list)
     jobs: list[Tried] = field(default_factory=list)
     not_tried: list[str] = field(default_factory=list)
@@ -72,9 +73,7 @@ class Report:
             ending.append(
                 f"{len(self.active)} queues, checks and connections are Active, and {ran} jobs ran to their end."
             )
-            ending.append(
-                f"On {self.system} and Kubernetes {self.kubernetes}. Operators were stand-ins, and no pod ran."
-            )
+            ending.append(f"On {self.system} and Kubernetes {self.kubernetes}. {self.operators}")
         else:
             ending.append("The fleet could not start, so nothing else was checked.")
         ending += filter(None, [caveat(self.system), self.evidence and f"Evidence: {self.evidence}"])
@@ -91,7 +90,11 @@ class Report:
         """A job that was blocked is a skip, beside the failure that is its cause."""
         suite = ElementTree.Element("testsuite", name="mkharness check")
         properties = ElementTree.SubElement(suite, "properties")
-        facts = [("fleet_system", self.system), ("fleet_kubernetes", self.kubernetes)]
+        facts = [
+            ("fleet_system", self.system),
+            ("fleet_kubernetes", self.kubernetes),
+            ("fleet_operators", self.operators),
+        ]
         for name, value in [*facts, *(("fleet_departure", each) for each in self.departures)]:
             ElementTree.SubElement(properties, "property", name=name, value=value)
 

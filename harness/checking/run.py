@@ -97,6 +97,7 @@ class _Check(Observer):
             ) as run,
         ):
             report.system, report.kubernetes = spec.label, host.binaries.kubernetes_version
+            report.operators = run.execution.label
             try_everything(run, self._samples, report)
             if not (report.findings or self._mistakes or run.refusals.all()):
                 run.judge("passed", settle=True)

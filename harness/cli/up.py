@@ -64,7 +64,9 @@ def _directions(run: "FleetRun") -> str:
     if topology.system != "none":
         label = f"{QUEUE_LABEL}={topology.default_queue or 'LOCALQUEUE'}"
         lines.append(f"A job on {topology.manager.name} is dispatched if it has the label {label}.")
-    if topology.operators:
+    if run.spec.execution.pods:
+        lines.append(f"{run.execution.label} A job runs until it is deleted.")
+    elif topology.operators:
         lines.append("Operators are stand-ins: no pod runs, and a job runs until it is deleted.")
     lines += run.problems.told_departures()
     if (logs := run.evidence / LOGS).exists():

@@ -38,7 +38,7 @@ class Controller(ABC):
         self._lock = threading.RLock()
         clients = [f"{name}@{cluster}" for cluster in clusters]
         self._as_client = "|".join(clients)
-        self._history.vocabulary.clients += clients
+        self._history.vocabulary.clients += [each for each in clients if each not in self._history.vocabulary.clients]
 
     @property
     @abstractmethod

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from harness.controllers.controller import Controller
 from harness.controllers.environment import ClusterEnv
+from harness.controllers.group import ControllerGroup
 from harness.controllers.programs.controller import ProgramController
 from harness.controllers.programs.launch import Launch, launch_of
 from harness.controllers.python.controller import PythonController
@@ -44,6 +45,7 @@ class Controllers:
         self.members: dict[tuple[str, str], Controller] = {}
         """By name and cluster."""
         self.users_own: list[Controller] = []
+        self._groups: dict[tuple[str, str], Controller] = {}
         self._python: list[PythonController] = []
         self._programs: list[ProgramController] = []
         self._services = services
@@ -62,6 +64,13 @@ class Controllers:
             program._launch()
         for controller in controllers:
             controller._wait_ready()
+
+    def named(self, name: str, cluster: str) -> Controller | None:
+        names = self._services.waiter.history.vocabulary.groups.get(name, [name])
+        found = [self.members[each, cluster] for each in names if (each, cluster) in self.members]
+        if found[1:] and (name, cluster) not in self._groups:
+            self._groups[name, cluster] = ControllerGroup(name, found)
+        return self._groups.get((name, cluster)) or next(iter(found), None)
 
     def replace(self, name: str, cluster: str, how: Factory | Launch) -> None:
         """Another program takes this one's place. Its webhooks are never out of force, so nothing slips past them."""

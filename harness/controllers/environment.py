@@ -28,7 +28,13 @@ class ClusterEnv:
         self._teardown.callback((port := ReservedPort()).release)
         return port
 
+    def on_close(self, close: Callable[[], object]) -> None:
+        self._teardown.callback(close)
+
+    def new_folder(self, controller: str) -> Path:
+        return Path(tempfile.mkdtemp(prefix=f"{controller}@{self.name}-", dir=self._folder))
+
     def folder_for(self, controller: str, *dns_names: str) -> tuple[Path, Certificate]:
         """A new folder for a program, and in it the certificate for its webhooks."""
-        folder = Path(tempfile.mkdtemp(prefix=f"{controller}@{self.name}-", dir=self._folder))
+        folder = self.new_folder(controller)
         return folder, self.pki()[0].issue(folder / "certs", *dns_names)

@@ -28,6 +28,8 @@ class Install:
     """The manifests that it was read from."""
     crds: dict[str, Obj] = field(default_factory=dict)
     webhook_configurations: dict[Key, Obj] = field(default_factory=dict)
+    operator_webhooks: dict[str, list[Obj]] = field(default_factory=dict)
+    """The configurations of the real operators, by their names. They are in none of the other fields."""
     policies: dict[Key, Obj] = field(default_factory=dict)
     """With their bindings."""
     others: dict[Key, Obj] = field(default_factory=dict)

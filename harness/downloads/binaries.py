@@ -4,7 +4,7 @@ import os
 import platform
 import subprocess
 import tomllib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from harness.paths import clusters_folder
 ASSETS_VARIABLE = "KUBEBUILDER_ASSETS"
 APISERVER = "kube-apiserver"
 CONTROLLER_MANAGER = "kube-controller-manager"
+SCHEDULER = "kube-scheduler"
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,15 @@ class Binaries:
             )
 
 
+@dataclass(frozen=True)
+class PodPrograms:
+    """They run for each test, on this machine whatever the backend."""
+
+    scheduler: Path
+    controller_manager: Path
+    version: str
+
+
 def resolve_binaries(kubernetes: str | None = None) -> Binaries:
     """An explicit version wins over KUBEBUILDER_ASSETS, which wins over the default version."""
     if assets := assets_folder(kubernetes):
@@ -42,6 +52,18 @@ def resolve_binaries(kubernetes: str | None = None) -> Binaries:
     etcd = fetch(etcd_pin, ["etcd"])
     server = fetch(server_pin, [APISERVER, CONTROLLER_MANAGER])
     return Binaries(etcd / "etcd", server / APISERVER, server / CONTROLLER_MANAGER, server_pin.version)
+
+
+def pod_programs(kubernetes: str | None = None) -> PodPrograms:
+    """The scheduler has a folder of its own in the cache, so that a run without pods never keeps it."""
+    binaries = resolve_binaries(kubernetes)
+    folder = assets_folder(kubernetes) or fetch(replace(pins(kubernetes)[1], part="-scheduler"), [SCHEDULER])
+    if not binaries.controller_manager or not os.access(folder / SCHEDULER, os.X_OK):
+        raise UnavailableError(
+            f"needs pods, and {ASSETS_VARIABLE} lacks {SCHEDULER} or {CONTROLLER_MANAGER}; "
+            f"add them, or leave {ASSETS_VARIABLE} unset to use the pinned ones"
+        )
+    return PodPrograms(folder / SCHEDULER, binaries.controller_manager, binaries.kubernetes_version)
 
 
 def kubernetes_version(kubernetes: str | None = None) -> str:

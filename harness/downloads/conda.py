@@ -26,10 +26,12 @@ class Pin:
     package: str
     version: str
     sha256: str
+    part: str = ""
+    """Tells apart the folders that hold different programs of one package."""
 
     @property
     def folder(self) -> Path:
-        return cache_folder("binaries") / f"{_FORMAT}-{self.package}-{self.version}-{self.sha256[:12]}"
+        return cache_folder("binaries") / f"{_FORMAT}-{self.package}-{self.version}-{self.sha256[:12]}{self.part}"
 
 
 def fetch(pin: Pin, programs: Sequence[str], *, otherwise: str = _OWN_ASSETS) -> Path:

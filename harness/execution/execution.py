@@ -1,46 +1,84 @@
 """What runs a fleet's jobs, and what a test can tell it."""
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
-from enum import Enum, auto
-from typing import Literal
 
 from harness.controllers.controllers import ControllerSpec
 from harness.controllers.environment import ClusterEnv
-from harness.errors import InputError
+from harness.controllers.installs import Install
+from harness.downloads.binaries import PodPrograms
+from harness.errors import InputError, UnavailableError
+from harness.execution.endings import Endings
+from harness.execution.operators.launching import announced_version, launch_of
+from harness.execution.outcomes import Ending, JobOutcomes, Stall
+from harness.execution.plan import ExecutionPlan
+from harness.execution.pods import pod_controllers
+from harness.execution.pods.teardown import HeldTeardown
+from harness.execution.standins import stand_ins
+from harness.history.families import Families
+from harness.history.history import History
 from harness.jobs.kind import JobKind
 from harness.jobs.registry import Kinds
 from harness.kube.objects import Obj
+from harness.links.links import Links
+from harness.topology.topology import ClusterSpec
 
-Stall = Literal["startup", "submission", "teardown"]
 _NO_OPERATORS = "no stand-in operator runs; take `operators: false` out of the topology"
 
 
-class Result(Enum):
-    SUCCEEDED = auto()
-    FAILED = auto()
-    STOPPED = auto()
-    SUBMISSION_FAILED = auto()
-
-
-@dataclass(frozen=True)
-class Ending:
-    result: Result
-    message: str
-
-
 class Execution:
-    """One for each fleet. This base runs nothing, for `operators: false`. A `job` is the copy on its worker."""
+    """One for each fleet. A `job` is the copy on its worker."""
 
-    def controllers(self, env: ClusterEnv, kinds: Kinds) -> list[ControllerSpec]:
-        return []
+    def __init__(
+        self, plan: ExecutionPlan, history: History, links: Links, programs: Callable[[], PodPrograms]
+    ) -> None:
+        self.plan = plan
+        self.outcomes = JobOutcomes()
+        self.families = Families(history)
+        self._endings = Endings(self.outcomes, history, self.families)
+        self._history, self._links, self._programs = history, links, programs
+        if plan.pods:
+            links.interceptors.append(HeldTeardown(self.outcomes, history, links.loop, plan.operator_names))
 
-    def end(self, kind: JobKind, job: Obj, ending: Ending) -> None:
-        raise InputError(f"ending a {kind.name}", _NO_OPERATORS)
+    @property
+    def versions(self) -> dict[str, str]:
+        """Of the real operators, by name. One that is not known is empty."""
+        return {each.name: each.version or announced_version(each, self._links) for each in self.plan.operators}
+
+    @property
+    def label(self) -> str:
+        return self.plan.label(self.versions)
+
+    def controllers(
+        self, env: ClusterEnv, cluster: ClusterSpec, kinds: Kinds, install: Install
+    ) -> list[ControllerSpec]:
+        plan, specs = self.plan, []
+        if plan.stand_ins:
+            specs.append(stand_ins(env.name, Kinds(each for each in kinds if not plan.is_real(each)), self.outcomes))
+        if plan.pods:
+            specs += pod_controllers(env, cluster.nodes, self._programs(), self.outcomes)
+        for each in (each for each in plan.operators if each.is_installed(install)):
+            launch = launch_of(each, env, install, self.outcomes, self._history)
+            specs.append(ControllerSpec(each.name, [env.name], launch, built_in=True))
+        return specs
+
+    def end(self, cluster: str, kind: JobKind, job: Obj, ending: Ending) -> None:
+        if not self.plan.stand_ins and not self.plan.is_real(kind):
+            raise InputError(f"ending a {kind.name}", _NO_OPERATORS)
+        self._endings.end(cluster, kind, job, ending)
 
     def is_ending(self, kind: JobKind, job: Obj) -> bool:
         """Whether this attempt at the job has been told to end, though its status may not show it yet."""
-        return False
+        return self._endings.is_ending(kind, job)
 
     def stall(self, step: Stall) -> AbstractContextManager[None]:
-        raise InputError("fleet.stall", _NO_OPERATORS)
+        if not self.plan.stand_ins and not self.plan.pods:
+            raise InputError("fleet.stall", _NO_OPERATORS)
+        return self.outcomes.stall(step)
+
+    def require_pods(self, kind: JobKind | None = None) -> None:
+        if not self.plan.pods:
+            raise UnavailableError("needs pods; pass --fleet-pods, or give the topology `pods: true`")
+        if kind and not self.plan.makes_pods(kind):
+            remedy = "; pass --operator kuberay=VERSION" * (kind.resource.group == "ray.io")
+            raise UnavailableError(f"needs the pods of a {kind.name}, and its stand-in operator makes none{remedy}")

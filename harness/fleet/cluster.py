@@ -9,7 +9,11 @@ from harness.controllers.controllers import Controllers, ControllerSpec
 from harness.controllers.python.reconciler import Factory
 from harness.documents import validated
 from harness.errors import InputError, WrongTypeError
-from harness.history.changes import Slot
+from harness.execution.execution import Execution
+from harness.execution.outcomes import Exit
+from harness.fleet.node import Node, end_pod
+from harness.fleet.with_blocks import Blocks
+from harness.history.changes import Slot, slot_of
 from harness.history.checks.check import Check, NotYet
 from harness.history.vocabulary import SUBRESOURCES
 from harness.history.waiting import Waiter
@@ -19,9 +23,9 @@ from harness.kube.api import Api, Kind
 from harness.kube.conditions import condition
 from harness.kube.errors import NotFoundError
 from harness.kube.kueue import CLUSTER_QUEUE
-from harness.kube.objects import Obj, dig, name_of
+from harness.kube.objects import Obj, dig, name_of, namespace_of
 from harness.kube.quantities import Quantity, parse_quantity
-from harness.kube.resources import Resource
+from harness.kube.resources import NODE, POD, Resource
 from harness.kube.spelling import as_text, check_name, check_namespace, unknown
 from harness.links.links import Links
 from harness.links.patterns import among
@@ -54,7 +58,15 @@ class Cluster(Api):
     """
 
     def __init__(
-        self, name: str, plane: Plane, links: Links, waiter: Waiter, controllers: Controllers, tracer: ClientTracer
+        self,
+        name: str,
+        plane: Plane,
+        links: Links,
+        waiter: Waiter,
+        controllers: Controllers,
+        tracer: ClientTracer,
+        execution: Execution,
+        blocks: Blocks,
     ) -> None:
         super().__init__(
             links.link(TEST_CLIENT, name).connection,
@@ -70,6 +82,8 @@ class Cluster(Api):
         self._waiter = waiter
         self._history = waiter.history
         self._controllers = controllers
+        self._execution = execution
+        self._blocks = blocks
 
     @property
     def kubeconfig(self) -> Path:
@@ -175,14 +189,52 @@ class Cluster(Api):
     def controller(self, name: str = SYSTEM_NAME) -> Controller:
         """Return the `Controller` of that name on this cluster. Raises `InputError` if there is none.
 
-        The default is the system under test, which is named `kueue` even when it is the reference. The stand-in
-        operators are named `operators`.
+        The default is the system under test, which is named `kueue` even when it is the reference. `operators`
+        is all that runs jobs there, real or stand-in. With pods there are also `kubelet`, `kube-scheduler` and
+        `kube-controller-manager`, and each real operator has its name in `--operator`.
         """
         name = as_text(name, "client").removesuffix(f"@{self.name}")
-        if (name, self.name) not in self._controllers.members:
-            here = [each for each, cluster in self._controllers.members if cluster == self.name]
-            raise unknown("controller", name, here, f"{self.name} has {', '.join(here) or 'none'}")
-        return self._controllers.members[name, self.name]
+        if found := self._controllers.named(name, self.name):
+            return found
+        here = [each for each, cluster in self._controllers.members if cluster == self.name]
+        raise unknown("controller", name, here, f"{self.name} has {', '.join(here) or 'none'}")
+
+    def node(self, name: str) -> Node:
+        """Return the `Node` of that name, such as a pod's `spec.nodeName`. Raises `InputError` if there is none.
+
+        The test is skipped in a fleet without pods.
+        """
+        self._execution.require_pods()
+        if as_text(name, "name") not in (names := [name_of(each) for each in self.list(NODE)]):
+            raise unknown("node", name, names)
+        return Node(name, self.name, self._execution.outcomes, self._waiter, self._blocks)
+
+    def end_pod(self, pod: Obj | str, *, exit_code: int = 0, message: str = "", namespace: str | None = None) -> None:
+        """Wait until a pod runs, have its containers exit with `exit_code`, and return once its status shows that.
+
+        ```python
+        import pytest
+
+        from harness import is_true, jobs
+
+
+        @pytest.mark.fleet(pods=True)
+        def test_one_pod_is_killed(fleet):
+            job = fleet.submit(jobs.job("train", pods=2, spec={"backoffLimit": 0}))
+            job.wait_running().end_pod(job.pods()[0], exit_code=137)
+            assert is_true(job.wait_finished(), "Failed")
+        ```
+
+        `pod` is the object or its name. If its `restartPolicy` says so, the containers start again at once. `message`
+        is their termination message. The test is skipped in a fleet without pods.
+        """
+        __tracebackhide__ = True
+        self._execution.require_pods()
+        if type(exit_code) is not int or exit_code not in range(256):
+            raise WrongTypeError("exit_code", f"{exit_code!r} is no exit code; give a number from 0 to 255")
+        name, namespace = (name_of(pod), namespace_of(pod)) if isinstance(pod, dict) else (pod, namespace)
+        slot = slot_of(self.name, self.get(POD, name, namespace))
+        end_pod(slot, Exit(exit_code, as_text(message, "message")), self._execution.outcomes, self._waiter)
 
     def start(self, factory: Factory, *, name: str | None = None) -> Controller:
         """Run one more Python `Reconciler` here until the test ends, and return its `Controller` once it is ready.

@@ -133,12 +133,12 @@ class LinkHandle:
 
 def _understood(fault: Fault, words: Vocabulary) -> Fault:
     """With each name checked, and spelt as the links and the history spell it."""
-    words.client(fault.client)
+    client = words.client(fault.client)
     words.clusters(fault.cluster)
     words.subresource(fault.subresource)
     words.name(fault.name, fault.resource)
     states = {name: _understood_state(state, words) for name in ("after", "until") if (state := getattr(fault, name))}
-    return fault.model_copy(update={"resource": words.resource(fault.resource), **states})
+    return fault.model_copy(update={"client": client, "resource": words.resource(fault.resource), **states})
 
 
 def _understood_state(state: State, words: Vocabulary) -> State:

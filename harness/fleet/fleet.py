@@ -8,12 +8,12 @@ from typing import Any, TypeVar, get_args
 from harness.controllers.controller import Controller
 from harness.documents import validated
 from harness.errors import WrongTypeError
-from harness.execution.execution import Execution, Stall
+from harness.execution.execution import Execution
+from harness.execution.outcomes import Stall
 from harness.fleet.cluster import Cluster
 from harness.fleet.faults import ActiveFault, Faults, LinkHandle
 from harness.fleet.job import Job
 from harness.fleet.submission import Manifest, Submitter, objects_in
-from harness.fleet.with_blocks import Block
 from harness.history.history import History
 from harness.kube.resources import Catalog
 from harness.kube.spelling import as_text, unknown
@@ -73,7 +73,7 @@ class Fleet:
         self._execution = execution
         self._faults = faults
         self._expecting = expecting
-        self._blocks: list[Block] = []
+        self._blocks = self.manager._blocks
         self._submitter = Submitter(spec, clusters, self._waiter, execution)
 
     @property
@@ -85,6 +85,14 @@ class Fleet:
     def kueue_version(self) -> str | None:
         """The version that the manager's Kueue has now, such as `v0.19.2`. It is None on the reference."""
         return self._spec.manager.version or None
+
+    @property
+    def operators(self) -> dict[str, str]:
+        """The real operators that run here, with their versions, such as `{"kuberay": "v1.6.2"}`.
+
+        It is empty if all are stand-ins. A version is empty if the program tells none.
+        """
+        return self._execution.versions
 
     def cluster(self, name: str | Cluster) -> Cluster:
         """Return the `Cluster` with this name, such as `worker1`. Raises `InputError` if there is none."""
@@ -170,7 +178,7 @@ class Fleet:
         """
         if as_text(step, "step") not in get_args(Stall):
             raise unknown("step", step, get_args(Stall))
-        return self._block(f"fleet.stall({step!r})", self._execution.stall(step))
+        return self._blocks.add(f"fleet.stall({step!r})", self._execution.stall(step))
 
     def link(self, cluster: Cluster | str, *, client: Controller | str | None = None) -> LinkHandle:
         """Return a `LinkHandle`, with which to cut or disturb the links from `client` into a cluster.
@@ -226,27 +234,27 @@ class Fleet:
         """
         if not isinstance(match, str | re.Pattern) or (pattern := re.compile(match)).search(""):
             raise WrongTypeError("match", f"{match!r} would excuse any finding; give some of the expected one's text")
-        return self._block(f"fleet.expect_problem({pattern.pattern!r})", self._expecting(pattern, timeout))
+        return self._blocks.add(f"fleet.expect_problem({pattern.pattern!r})", self._expecting(pattern, timeout))
 
     def require(self, *features: str) -> None:
         """Skip the test, with the reason, unless the run has all of `features`.
 
-        Each is a job kind such as `"RayJob"`, or `"controller-manager"`, which runs the garbage collector and the TTL
-        controller. Any other name raises `InputError`.
+        Each is a job kind such as `"RayJob"`, `"pods"`, or `"controller-manager"`, which runs the garbage collector and
+        the TTL controller. Any other name raises `InputError`.
         """
         catalog = Catalog(kind.resource for kind in self._spec.kinds)
         for feature in [as_text(each, "kind") for each in features]:
             found = catalog.find(feature)
             if feature == "controller-manager":
                 self.manager._binaries.require_controller_manager()
+            elif feature == "pods":
+                self._execution.require_pods()
             elif names := [kind.name for kind in self._spec.kinds if kind.name == feature or kind.resource == found]:
                 self._spec.require_kind(feature if feature in names else names[0])
             else:
-                raise unknown("feature", feature, ["controller-manager", *(kind.name for kind in self._spec.kinds)])
+                raise unknown(
+                    "feature", feature, ["controller-manager", "pods", *(kind.name for kind in self._spec.kinds)]
+                )
 
     def __repr__(self) -> str:
         return f"<Fleet of {', '.join(self._spec.systems)}: {self.system}>"
-
-    def _block(self, call: str, inner: AbstractContextManager[None]) -> Block:
-        self._blocks.append(Block(call, inner))
-        return self._blocks[-1]

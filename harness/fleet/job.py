@@ -4,14 +4,17 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from harness.errors import InputError, WrongTypeError
-from harness.execution.execution import Ending, Execution, Result
+from harness.execution.execution import Execution
+from harness.execution.outcomes import Ending, Result
 from harness.fleet.cluster import Cluster
 from harness.fleet.explanation import Explanation
+from harness.history.changes import slot_of
 from harness.history.waiting import Waiter
 from harness.jobs.kind import JobKind
 from harness.kube import kueue
 from harness.kube.conditions import is_true
 from harness.kube.objects import Obj, clone, dig, is_terminating, labels_of, name_of, namespace_of, uid_of
+from harness.kube.resources import POD
 
 _T = TypeVar("_T")
 
@@ -75,6 +78,33 @@ class Job:
         """Return whether the job's status on that cluster shows it at work. On the manager, that is a mirror."""
         job = self.on(cluster)
         return job is not None and self._kind.is_running(job)
+
+    def pods(self, cluster: Cluster | str | None = None) -> list[Obj]:
+        """Return the job's pods as they are now, on that cluster or else on all, the manager too.
+
+        ```python
+        import pytest
+
+        from harness import jobs
+
+
+        @pytest.mark.fleet(pods=True)
+        def test_the_pods_are_on_the_worker(fleet):
+            job = fleet.submit(jobs.job("train", pods=2))
+            worker = job.wait_running()
+            assert len(job.pods(worker)) == len(job.pods()) == 2
+        ```
+
+        They include its children's, such as a RayJob's submitter, and those that have ended or are being deleted. The
+        test is skipped in a fleet without pods, and for a kind whose stand-in operator makes none.
+        """
+        self._execution.require_pods(self._kind)
+        clusters = [self._manager, *self._workers] if cluster is None else [self._cluster(cluster)]
+        listed = [(each.name, pod) for each in clusters for pod in each.list(POD, self.namespace)]
+        self._history.catch_up()
+        return [
+            pod for name, pod in listed if self._execution.families.descends_from(pod, slot_of(name, self._created))
+        ]
 
     def explain(self) -> str:
         """Return why the job is where it is, cluster by cluster, as text. A wait that times out includes it.
@@ -228,13 +258,13 @@ class Job:
             raise InputError(str(self), f"a {self.kind} never ends, so nothing would happen; call delete()")
         named = [] if on is None else [self._cluster(on)]
 
-        def runs() -> list[Obj]:
+        def runs() -> list[tuple[str, Obj]]:
             workers = named or self._chosen(self._latest_workload())
-            return [self._latest(each) or {} for each in workers if self._is_at_work(each)]
+            return [(each.name, self._latest(each) or {}) for each in workers if self._is_at_work(each)]
 
-        copy = self._wait(runs, f"{self} to run, so that it can be ended")[0]
+        worker, copy = self._wait(runs, f"{self} to run, so that it can be ended")[0]
         self._history.note("step", f"the test ends {self}: {result.name}")
-        self._execution.end(self._kind, copy, Ending(result, message))
+        self._execution.end(worker, self._kind, copy, Ending(result, message))
 
     def _cluster(self, given: Cluster | str) -> Cluster:
         if isinstance(given, Cluster):

@@ -19,3 +19,11 @@ class Block(AbstractContextManager[None]):
     ) -> bool | None:
         __tracebackhide__ = True
         return self._inner.__exit__(sort, error, frames)
+
+
+class Blocks(list[Block]):
+    """All of one fleet's."""
+
+    def add(self, call: str, inner: AbstractContextManager[None]) -> Block:
+        self.append(block := Block(call, inner))
+        return block

@@ -74,6 +74,13 @@ class Timeline:
     """Every `Note`, such as a fault's hit or a controller's restart."""
     uncounted: tuple[str, ...] = ()
     """For the harness. Prefixes of the resources that Kueue leaves out of quotas, or counts as others."""
+    operators: Collection[str] = ("operators",)
+    """For the harness. The names of the controllers that run jobs, real or stand-ins."""
+
+    def is_operator(self, client: str, cluster: str) -> bool:
+        """For the harness. Whether the client is one of that cluster's `operators`."""
+        name, _, home = client.partition("@")
+        return home == cluster and name in self.operators
 
     @cached_property
     def lineage(self) -> Lineage:

@@ -1,7 +1,7 @@
 """What the names in a fault, a query or a lookup mean in one fleet. Each value is judged by itself."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from fnmatch import fnmatchcase
 
 from harness.errors import UnknownNameError
@@ -32,6 +32,8 @@ class Vocabulary:
         self.job_kinds = job_kinds
         self.clients = [TEST_CLIENT]
         """Each controller adds its own."""
+        self.groups: dict[str, Sequence[str]] = {}
+        """Controllers' names that stand for several."""
         self.namespaces = list(_BUILT_IN_NAMESPACES)
         self._catalogs = catalogs
         self._added: list[Resource] = []
@@ -61,7 +63,7 @@ class Vocabulary:
 
     def client(self, value: object) -> str:
         """A controller that has not started may yet be; `never_started` tells of those that were not."""
-        pattern = as_text(value, "client")
+        pattern = "|".join(dict.fromkeys(map(self._with_members, as_text(value, "client").split("|"))))
         for each in pattern.split("|"):
             if self._is_client(each):
                 continue
@@ -105,6 +107,11 @@ class Vocabulary:
         for each in filter(None, pattern.split("|")):
             check_namespace(_WILDCARDS.sub("x", each), () if _IS_PATTERN.search(each) else self.namespaces)
         return pattern
+
+    def _with_members(self, pattern: str) -> str:
+        name, at, home = pattern.partition("@")
+        members = [f"{each}{at}{home}" for each in self.groups.get(name, ())]
+        return "|".join(filter(self._is_client, members)) or pattern
 
     def _is_client(self, pattern: str) -> bool:
         return pattern == "*" or any(matches_client(pattern, each) for each in self.clients)

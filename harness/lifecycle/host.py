@@ -5,8 +5,8 @@ from contextlib import ExitStack, closing
 from functools import cache
 
 from harness.controllers.installs import Install
-from harness.downloads.binaries import resolve_binaries
-from harness.errors import ConfigurationError
+from harness.downloads.binaries import PodPrograms, pod_programs, resolve_binaries
+from harness.errors import ConfigurationError, UnavailableError
 from harness.history.checks.sources import Sources
 from harness.kube.kueue import SYSTEM_NAMESPACE
 from harness.kube.objects import key_of, name_of
@@ -28,6 +28,7 @@ class FleetHost:
         self.settings = settings
         self.sources = Sources()
         self.webhook_pki = cache(self._new_webhook_pki)
+        self.pod_programs = cache(self._find_pod_programs)
         self._blueprints: dict[tuple[type, Install], Blueprint] = {}
         with batch_scheduling(), ExitStack() as stack:
             self.workspace = stack.enter_context(closing(Workspace()))
@@ -62,6 +63,11 @@ class FleetHost:
         """For programs. Kueue is handed this authority's key, so it is not the one that vouches for the links."""
         authority = Authority("kueue-ca", use_rsa=True)
         return authority, authority.issue(self.workspace.folder / "webhook-tls")
+
+    def _find_pod_programs(self) -> PodPrograms:
+        if self.settings.image:
+            raise UnavailableError("needs pods, whose programs do not run from an image; leave out --fleet-image")
+        return pod_programs(self.settings.kubernetes)
 
     def _backend(self) -> Backend:
         if self.settings.backend == "process":

@@ -97,6 +97,7 @@ class Invariants:
             origin=self._spec.manager.origin,
             kinds=self._spec.kinds,
             uncounted=self._spec.manager.uncounted,
+            operators=self._spec.execution.operator_names,
         )
 
     def _problem(self, name: str, violation: Violation) -> Problem:

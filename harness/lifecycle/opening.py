@@ -89,7 +89,11 @@ def _start(run: FleetRun, mistakes: list[ConfigurationError] | None) -> None:
 
     specs = []
     for name, env in run.envs.items():
-        specs += [*systems[name].controllers(env), *run.execution.controllers(env, systems[name].kinds)]
+        system = systems[name]
+        specs += [
+            *system.controllers(env),
+            *run.execution.controllers(env, system.cluster, system.kinds, system.install),
+        ]
     run.controllers.start([*specs, *(() if objects_first else users_controllers(topology, run.envs))], systems)
     wired = dict(zip(systems, in_parallel(wire, clusters), strict=True))
     if objects_first:

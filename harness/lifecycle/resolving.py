@@ -8,6 +8,8 @@ from typing import Any
 
 from harness.downloads.binaries import pins
 from harness.errors import InputError
+from harness.execution.operators.operator import chosen_operators
+from harness.execution.plan import ExecutionPlan
 from harness.jobs.registry import known_kinds
 from harness.lifecycle.invariants import check_skipped_names
 from harness.settings import Settings
@@ -24,7 +26,8 @@ class Resolver:
         self.kinds = known_kinds(settings.kind, "--fleet-kind")
         self._settings = settings
         self._folders = folders
-        self._chooser = SystemChooser(settings, self.kinds)
+        self._operators = chosen_operators(settings.operator)
+        self._chooser = SystemChooser(settings, self.kinds, self._operators)
 
     @cached_property
     def default(self) -> FleetSpec:
@@ -32,7 +35,10 @@ class Resolver:
 
     def resolve(self, topology: Topology) -> FleetSpec:
         systems = {cluster.name: self._chooser.system_of(topology, cluster) for cluster in topology.clusters}
-        (spec := FleetSpec(self._settings, topology, self.kinds, systems, self._chooser.system_of)).check()
+        operators = self._operators if topology.operators else ()
+        pods = bool(operators) or self._settings.pods or topology.has_pods
+        execution = ExecutionPlan(topology.operators, pods, operators)
+        (spec := FleetSpec(self._settings, topology, self.kinds, systems, self._chooser.system_of, execution)).check()
         return spec
 
     def topology(self, overrides: Mapping[str, Any], source: str, *nearer: Path) -> Topology:
@@ -50,6 +56,8 @@ def _check_planes(settings: Settings) -> None:
         raise InputError("--fleet-image", "only containers run from an image; add --fleet-backend=container")
     if settings.image and settings.kubernetes:
         raise InputError("--fleet-image", "the image decides the Kubernetes version; leave out --fleet-kubernetes")
+    if settings.image and (settings.pods or settings.operator):
+        raise InputError("--fleet-image", "the programs that run pods do not come from an image; leave one of them out")
     if settings.backend == "container":
         from harness.machine.docker_engine import Engine
 

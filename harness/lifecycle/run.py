@@ -15,10 +15,10 @@ from harness.controllers.services import ControllerServices
 from harness.controllers.uncaught_exceptions import UncaughtExceptions
 from harness.errors import InfrastructureError
 from harness.execution.execution import Execution
-from harness.execution.standins import StandIns
 from harness.fleet.cluster import Cluster
 from harness.fleet.faults import Faults
 from harness.fleet.fleet import Fleet
+from harness.fleet.with_blocks import Blocks
 from harness.history.activity import Activity
 from harness.history.changes import Change
 from harness.history.credentials import CredentialListener
@@ -35,6 +35,7 @@ from harness.lifecycle.upgrading import Upgrade
 from harness.links.injector import FaultInjector
 from harness.links.links import Links
 from harness.systems.spec import FleetSpec
+from harness.topology.topology import OPERATORS_NAME
 from harness.verdict import Problem, Problems, Rank, raised
 
 Outcome = Literal["passed", "failed", "been skipped"]
@@ -91,14 +92,17 @@ class FleetRun:
             upgrade=self._upgrade,
         )
         self.controllers: Controllers = Controllers(services)
-        self.execution = StandIns() if spec.topology.operators else Execution()
+        self.execution = Execution(spec.execution, self.history, self.links, host.pod_programs)
+        self._blocks = Blocks()
         self.faults = Faults(self.injector, self.waiter, problems, self.controllers.crash)
         self.invariants = Invariants(spec, self.waiter, self.controllers, problems)
         teardown.callback(shutil.rmtree, folder := host.workspace.new_folder("test"), ignore_errors=True)
         self.envs, clusters = {}, []
         for each, plane in self.planes.items():
             self.envs[each] = ClusterEnv(each, self.links, plane.webhook_port, host.webhook_pki, folder, teardown)
-            cluster = Cluster(each, plane, self.links, self.waiter, self.controllers, tracer)
+            cluster = Cluster(
+                each, plane, self.links, self.waiter, self.controllers, tracer, self.execution, self._blocks
+            )
             for departure in spec.systems[each].departures:
                 self.depart(each, departure)
             clusters.append(teardown.enter_context(closing(cluster)))
@@ -112,7 +116,7 @@ class FleetRun:
             fault._conclude(judged=outcome != "been skipped")
         for error in self.history.vocabulary.never_started() if outcome == "passed" else ():
             self.problems.report(Rank.MISUSE, f"a fault or a query named a controller that never ran: {error}")
-        for block in [each for each in self.fleet._blocks if not each.was_entered and outcome != "been skipped"]:
+        for block in [each for each in self._blocks if not each.was_entered and outcome != "been skipped"]:
             text = f"{block.call} was never entered, so it did nothing; put `with` before it"
             self.problems.report(Rank.MISUSE, text)
         if not self.look_at_planes():
@@ -149,6 +153,7 @@ class FleetRun:
         job_kinds = {kind.name: kind.resource for system in systems.values() for kind in system.kinds}
         vocabulary = Vocabulary({name: plane.catalog for name, plane in self.planes.items()}, job_kinds)
         vocabulary.namespaces += [name for system in systems.values() for name in system.namespaces]
+        vocabulary.groups[OPERATORS_NAME] = self.spec.execution.operator_names
         self.history = history = History(vocabulary, self._catch_up)  # A boot is no part of the test's story.
         self.problems.on_report = self._note
         unsafe: set[str] = set()

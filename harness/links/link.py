@@ -22,7 +22,7 @@ _OBJECT_EVENTS = ("ADDED", "MODIFIED", "DELETED")
 
 
 class Link:
-    """Apart from `client`, `cluster` and `connection`, use it on the loop thread only."""
+    """Apart from `client`, `cluster`, `connection` and `user_agent`, use it on the loop thread only."""
 
     def __init__(
         self,
@@ -45,11 +45,17 @@ class Link:
         self.credentials = Credentials(upstream, self.connection.token, account)
         self.hidden: frozenset[str] = frozenset()
         """The resources, by plural name, whose lists and watches come back empty."""
+        self.user_agent = ""
+        """Of its first request that had one."""
         self._upstream = upstream
         self._interceptors = interceptors
         self._record = record
         self._sent_writes = sent_writes
         self._watches: dict[asyncio.Future[Exception], Request] = {}
+
+    def watched(self) -> set[str]:
+        """The resources, by plural name, on which a watch is open."""
+        return {each.resource for each in self._watches.values()}
 
     def break_watches(self, matches: Callable[[Request], bool], error: Exception) -> list[Request]:
         """Raise `error` in each open watch that matches, as if an interceptor had."""
@@ -70,6 +76,7 @@ class Link:
                 self._record(request)
             send_status(wire, 401, str(error))
             return
+        self.user_agent = self.user_agent or head.header(b"user-agent").decode("latin-1")
         read_body(request, body)
         for interceptor in self._interceptors:
             interceptor.overhear(request, body)

@@ -1,4 +1,4 @@
-"""A TLS port on loopback that runs one task per connection. Use it on the loop thread only."""
+"""A port on loopback that runs one task per connection. Use it on the loop thread only."""
 
 import asyncio
 import select
@@ -28,7 +28,7 @@ class ServerIdentity:
 class Listener:
     """A connection's task is cancelled when the connection goes, and the reverse."""
 
-    def __init__(self, tls: ssl.SSLContext, handler: Handler) -> None:
+    def __init__(self, tls: ssl.SSLContext | None, handler: Handler) -> None:
         self.port = ReservedPort()
         self.handler = handler
         self._tls = tls

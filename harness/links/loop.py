@@ -30,6 +30,10 @@ class LoopThread:
 
         return self.run(calling())
 
+    def soon(self, function: Callable[[], object]) -> None:
+        """From any thread, that one too. It does not wait."""
+        self._loop.call_soon_threadsafe(function)
+
     @contextmanager
     def reporting_to(self, listener: Callable[[BaseException], None]) -> Iterator[None]:
         """It hears of each exception that ends a callback, or a task that was started `in_background`."""

@@ -51,6 +51,7 @@ def fleet(request: pytest.FixtureRequest) -> Iterator["Fleet"]:
             evidence=lambda: (trial and trial.evidence) or claim_evidence_folder(spec.settings.artifacts, item.nodeid),
             observers=item.config.hook.pytest_fleet_observers(item=item),
         ) as item.stash[RUN]:
+            item.user_properties.append(("fleet_operators", item.stash[RUN].execution.label))
             try:
                 yield item.stash[RUN].fleet
             finally:

@@ -55,7 +55,8 @@ def shapes_the_fleet(settings: Settings) -> bool:
     """Whether the default fleet has to be resolved as the run starts. That takes a second of imports."""
     chosen = [each for each in OPTIONS if each.replay and getattr(settings, each.name) != each.default]
     return any(
-        each.replay == "typed" or each.name in ("backend", "kubernetes", "kueue_feature_gates") for each in chosen
+        each.replay == "typed" or each.name in ("backend", "kubernetes", "kueue_feature_gates", "pods")
+        for each in chosen
     )
 
 

@@ -18,6 +18,7 @@ class Reporting:
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
         self._tested: Counter[tuple[object, object]] = Counter()
+        self._operators: Counter[object] = Counter()
         self._remarks: defaultdict[tuple[str, object], list[str]] = defaultdict(list)
         """The tests that have each property."""
 
@@ -37,6 +38,7 @@ class Reporting:
         properties = dict(report.user_properties)
         if report.when == "teardown" and "fleet_system" in properties:
             self._tested[properties["fleet_system"], properties["fleet_kubernetes"]] += 1
+            self._operators.update(value for name, value in properties.items() if name == "fleet_operators")
             for remark in dict.fromkeys((name, str(value)) for name, value in report.user_properties if name in _SHOWN):
                 self._remarks[remark].append(report.nodeid)
 
@@ -55,15 +57,14 @@ class Reporting:
             terminalreporter.line(line)
         terminalreporter.section("what was tested")
         for (system, kubernetes), count in self._tested.most_common():
-            tests = "1 test" if count == 1 else f"{count} tests"
-            terminalreporter.line(f"{tests}: {system}, on Kubernetes {kubernetes}")
+            terminalreporter.line(f"{_tests(count)}: {system}, on Kubernetes {kubernetes}")
         if passed_over := self._passed_over():
             terminalreporter.line(f"In the manifests, but not put in force: {passed_over}.")
         if warning := caveat(" ".join(str(system) for system, _ in self._tested)):
             terminalreporter.line(warning)
-        terminalreporter.line(
-            f"Operators were stand-ins, and no pod ran. --fleet-seed={settings_of(self._config).seed}"
-        )
+        for label, count in self._operators.most_common():
+            terminalreporter.line(f"{_tests(count)}: " * (len(self._operators) > 1) + str(label))
+        terminalreporter.line(f"--fleet-seed={settings_of(self._config).seed}")
 
     def _having(self, name: str) -> dict[str, list[str]]:
         return {str(text): tests for (each, text), tests in self._remarks.items() if each == name}
@@ -74,6 +75,10 @@ class Reporting:
         systems = resolver_of(self._config).default.systems.values()
         kinds = {kind: count for system in systems for kind, count in system.passed_over.items()}
         return ", ".join(f"{count} {kind}" for kind, count in sorted(kinds.items()))
+
+
+def _tests(count: int) -> str:
+    return "1 test" if count == 1 else f"{count} tests"
 
 
 def _by_departure(told: Iterable[str]) -> list[str]:

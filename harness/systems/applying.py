@@ -71,7 +71,7 @@ class Applying:
         elif key.kind in _NEED_PODS and group in ("", "apps", "batch", "apiregistration.k8s.io"):
             self.tried.append(written)
             if not is_taken:
-                self._changed["validated but not created, since no pod runs"].append(key)
+                self._changed["validated but not created, since no container runs"].append(key)
         elif is_taken:
             return
         elif is_configuration(obj):

@@ -9,13 +9,14 @@ from harness.controllers.installs import Install, read_layer
 from harness.downloads.binaries import kubernetes_version
 from harness.downloads.releases import kueue_release
 from harness.errors import InputError, UnavailableError
+from harness.execution.operators.operator import Operator
 from harness.jobs.registry import Kinds
 from harness.kube import kueue
 from harness.paths import clusters_folder
 from harness.settings import Settings, is_version
 from harness.systems.kueue import Kueue
 from harness.systems.kueue.preflight import Preflight
-from harness.systems.layering import crd_groups, layered
+from harness.systems.layering import crd_groups, layered, without_webhooks_of
 from harness.systems.recognising import is_kueues_webhooks
 from harness.systems.reference import Reference
 from harness.systems.system import System
@@ -28,7 +29,8 @@ from harness.topology.topology import PREVIOUS, ClusterSpec, Topology
 class SystemChooser:
     """It reads each set of manifests once."""
 
-    def __init__(self, settings: Settings, kinds: Kinds) -> None:
+    def __init__(self, settings: Settings, kinds: Kinds, operators: Sequence[Operator]) -> None:
+        self._operators = operators
         self._settings = settings
         self._kinds = kinds
         self._layer, self._rendered, self._install = cache(read_layer), cache(self._render), cache(self._read)
@@ -50,8 +52,12 @@ class SystemChooser:
     def system_of(self, topology: Topology, cluster: ClusterSpec) -> System:
         binary, manifests = self._program_of(cluster)
         binary = binary if topology.system != "none" else None
-        sources = (*([] if binary else [clusters_folder() / "crds"]), *manifests, *topology.crds)
-        install = self._install(sources, cluster.apply, self._withheld(topology))
+        operators = [path for each in self._operators for path in each.manifests]
+        sources = (*([] if binary else [clusters_folder() / "crds"]), *manifests, *operators, *topology.crds)
+        install = self._install(sources, cluster.apply, withheld := self._withheld(topology))
+        for each in self._operators if topology.operators else ():
+            if each.is_installed(install) or each.project.runs[0].group not in withheld:
+                each.check(install)
         if binary:
             system: System = Kueue(topology, cluster, self._kinds, install, binary, self._settings, self._preflight)
         else:
@@ -89,7 +95,8 @@ class SystemChooser:
 
     def _read(self, sources: Sequence[Path], entries: Sequence[Entry], withheld: frozenset[str]) -> Install:
         applied = [each for entry in entries for each in self._rendered(entry)]
-        return replace(layered([self._layer(each) for each in sources], applied, withheld), sources=sources)
+        (*given, applied), webhooks = without_webhooks_of(self._operators, [*map(self._layer, sources), applied])
+        return replace(layered(given, applied, withheld), sources=sources, operator_webhooks=webhooks)
 
     def _render(self, entry: Entry) -> list[Written]:
         return render(entry, self._kubernetes)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from harness.errors import ConfigurationError, InputError, UnavailableError
+from harness.execution.plan import ExecutionPlan
 from harness.jobs.registry import Kinds
 from harness.kube.objects import dig
 from harness.kube.rbac import SERVICE_ACCOUNT
@@ -25,6 +26,7 @@ class FleetSpec:
     systems: dict[str, System]
     """By cluster, the manager's first."""
     choose: Callable[[Topology, ClusterSpec], System]
+    execution: ExecutionPlan
 
     @property
     def manager(self) -> System:
@@ -39,7 +41,8 @@ class FleetSpec:
 
     @property
     def quiet(self) -> Quiet:
-        return max(each.quiet for each in self.systems.values())
+        slowest = max(each.quiet for each in self.systems.values())
+        return Quiet(*(max(each, self.execution.pause) for each in slowest))
 
     @property
     def has_kueue(self) -> bool:
@@ -59,6 +62,9 @@ class FleetSpec:
     def check(self) -> None:
         """Find the mistakes in what each cluster is given."""
         topology = self.topology
+        if taken := [each.name for each in topology.reconcilers if each.name in self.execution.names]:
+            problem = f"the name {taken[0]!r} is taken by a program that runs the pods; set another `name`"
+            raise InputError("the topology", problem, field="reconcilers")
         named = [(each.name, each.connect_as, "connect_as") for each in topology.workers]
         named += [
             (name, each.run_as, "run_as") for each in topology.reconcilers for name in topology.clusters_for(each)
@@ -84,12 +90,18 @@ class FleetSpec:
     def unread_options(self) -> InputError | None:
         """The error for a run that has only this fleet, if it would pass without reading one of its options."""
         settings = self.settings
-        given = {"--kueue-config": settings.kueue_config, "--kueue-feature-gates": settings.kueue_feature_gates}
-        flags = [flag for flag, value in given.items() if value]
         if (settings.kueue or settings.kueue_binary or settings.kueue_image) and self.topology.system == "none":
             problem = "has `system: none`, so no Kueue would run; choose another, or leave out the --kueue options"
             return InputError(f"the topology {settings.topology}", problem)
-        if self.has_kueue or not flags:
+        if settings.operator and not self.topology.operators:
+            problem = "has `operators: false`, so no operator would run; choose another, or leave out --operator"
+            return InputError(f"the topology {settings.topology}", problem)
+        return self._unread_by_the_reference()
+
+    def _unread_by_the_reference(self) -> InputError | None:
+        settings = self.settings
+        given = {"--kueue-config": settings.kueue_config, "--kueue-feature-gates": settings.kueue_feature_gates}
+        if self.has_kueue or not (flags := [flag for flag, value in given.items() if value]):
             return None
         keys = " and ".join(flag.removeprefix("--").replace("-", "_") for flag in flags)
         remedy = f"{_ADD_KUEUE}, or leave this out (in an ini file: {keys})"
@@ -103,7 +115,7 @@ class FleetSpec:
                 raise InputError(file, problem)
         if self.topology.system == "none" or self.has_kueue:
             return
-        if error := self.unread_options():
+        if error := self._unread_by_the_reference():
             raise error
         if fields := [name for name in ("kueue_config", "feature_gates") if getattr(self.topology, name)]:
             problem = (

@@ -14,6 +14,7 @@ from harness.kube.manifests import read_own_format
 from harness.paths import clusters_folder
 from harness.settings import is_version
 from harness.topology.applied.entries import Entry
+from harness.topology.nodes import MOST_NODES, NodeGroup
 from harness.topology.schema import Account, ExistingPath, Importable, Name, Quota, ReconcilerSpec, Seconds, Section
 
 MOST_WORKERS = 20
@@ -45,11 +46,24 @@ class ClusterSpec(Section):
     """In place of --fleet-manifests."""
     apply: tuple[Entry, ...] = ()
     connect_as: Account | None = None
+    nodes: tuple[NodeGroup, ...] | None = None
 
     @field_validator("apply", mode="before")
     @classmethod
     def _one_or_many(cls, value: Any) -> Any:
         return [value] if isinstance(value, str | Path | dict) else value
+
+    @field_validator("nodes", mode="before")
+    @classmethod
+    def _count_or_groups(cls, value: Any) -> Any:
+        return [{"count": value}] if type(value) is int else [value] if isinstance(value, dict) else value
+
+    @field_validator("nodes")
+    @classmethod
+    def _not_too_many(cls, groups: tuple[NodeGroup, ...] | None) -> tuple[NodeGroup, ...] | None:
+        if sum(each.count for each in groups or ()) > MOST_NODES:
+            raise ValueError(f"a cluster can have at most {MOST_NODES} nodes; lower the counts")
+        return groups
 
     @field_validator("kueue")
     @classmethod
@@ -80,6 +94,7 @@ class Topology(Section):
     system: Literal["multikueue", "none"] = "multikueue"
     wiring: Literal["default", "own"] = "default"
     operators: bool = True
+    pods: bool = False
     kinds: tuple[str, ...] | None = None
     crds: tuple[ExistingPath, ...] = ()
     objects: tuple[ExistingPath, ...] = ()
@@ -100,6 +115,10 @@ class Topology(Section):
     @property
     def clusters(self) -> tuple[ClusterSpec, ...]:
         return (self.manager, *self.workers)
+
+    @property
+    def has_pods(self) -> bool:
+        return self.pods or any(each.nodes is not None for each in self.clusters)
 
     @property
     def is_own(self) -> bool:

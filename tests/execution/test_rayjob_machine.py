@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from harness import jobs
-from harness.execution.execution import Ending, Result
+from harness.execution.outcomes import Ending, Result
 from harness.execution.standins.rayjob_machine import Action, Facts, advance
 from harness.jobs.kinds.rayjob_states import TRANSITIONS, State, is_legal, state_of
 from harness.kube.objects import clone

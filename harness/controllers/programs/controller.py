@@ -137,11 +137,17 @@ class ProgramController(Controller):
                 raise InfrastructureError(f"{self._label} does not become ready: {refused}")
         if plan.ready_log and not plan.ready_log.search(self._log_from(self._log_start)):
             return False
+        if plan.ready_watches and not self._watched().issuperset(plan.ready_watches):
+            return False
         try:
             with urllib3.PoolManager(retries=False, timeout=5) as pool:
                 return not plan.ready_url or pool.request("GET", plan.ready_url).status == 200
         except urllib3.exceptions.HTTPError:
             return False
+
+    def _watched(self) -> set[str]:
+        links = self._services.links
+        return links.loop.call(links.link(self._as_client, self._clusters[0]).watched)
 
     def _refusal(self) -> str:
         return next((each for each in [*self._services.problems.refusals] if each.startswith(f"{self._label},")), "")

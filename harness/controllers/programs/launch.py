@@ -30,6 +30,8 @@ class Launch:
     env: Mapping[str, str] = field(default_factory=dict)
     ready_url: str | None = None
     ready_log: re.Pattern[str] | None = None
+    ready_watches: Sequence[str] = ()
+    """The resources, by plural name, that it must be watching. A probe may pass before that."""
     ready_timeout: float = 120
     ready_timeout_if_refused: float | None = None
     """From the first request that RBAC refuses, for a program that is known to wait for ever then."""

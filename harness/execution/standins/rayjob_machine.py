@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from harness.execution.execution import Ending, Result
+from harness.execution.outcomes import Ending, Result
 from harness.execution.standins.rayjob_validation import validation_error
 from harness.jobs.kinds.rayjob import submission_mode
 from harness.jobs.kinds.rayjob_states import TRANSITIONS, State, is_legal, state_of

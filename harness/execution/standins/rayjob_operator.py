@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable
 
 from harness.controllers.python.reconciler import Watch, owner_key
-from harness.execution.execution import Ending, Result
+from harness.execution.outcomes import Ending, Result
 from harness.execution.standins.rayjob_machine import Action, Facts, advance
 from harness.execution.standins.stand_in import StandIn
 from harness.jobs.kinds.batch_job import JOB

@@ -5,8 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from harness.controllers.python.client import Client
 from harness.controllers.python.reconciler import Trigger, Watch
-from harness.execution.execution import Result
-from harness.execution.standins.outcomes import JobOutcomes
+from harness.execution.outcomes import JobOutcomes, Result
 from harness.jobs.kind import JobKind, Phase
 from harness.kube.errors import ConflictError
 from harness.kube.objects import Key, Obj, clone, controller_of, is_terminating, name_of, namespace_of, uid_of

@@ -8,7 +8,6 @@ from harness.history.invariants.common import (
     is_by_controller,
     is_released,
     is_started,
-    operators_on,
     sent_to_multikueue,
 )
 from harness.history.invariants.losses import Losses
@@ -95,7 +94,7 @@ def never_runs_on_manager(timeline: Timeline) -> Iterator[Violation]:
             here = at_home.setdefault(job, {})
             if not _could_run_here(change, life):
                 here.pop(life, None)
-            elif is_by_controller(change) and (job in queued or _makes_it_run(change, life)):
+            elif is_by_controller(change) and (job in queued or _makes_it_run(timeline, change, life)):
                 here.setdefault(life, change)
                 if dispatch := queued.get(job) or next(iter(away.get(job, {}).values()), None):
                     yield _ran_on_manager(change, dispatch)
@@ -108,12 +107,12 @@ def _could_run_here(change: Change, life: Life) -> bool:
     return not change.deleted and kind.managed_by(obj) == kind.operator and is_started(kind, obj)
 
 
-def _makes_it_run(change: Change, life: Life) -> bool:
+def _makes_it_run(timeline: Timeline, change: Change, life: Life) -> bool:
     """With no operator on the manager, a job that the test left unsuspended is idle, and its status only a mirror."""
     kind, before = life.kind, change.previous
     if kind is None or before is None:
         return True
-    if change.writer == operators_on(life.cluster):
+    if timeline.is_operator(change.writer, life.cluster):
         return kind.is_active(change.object)
     was_free = is_released(kind, before) and kind.managed_by(before) == kind.operator
     return is_released(kind, change.object) and not was_free

@@ -7,7 +7,7 @@ import orjson
 
 from harness.history.changes import Change
 from harness.history.invariant_types import Timeline, Violation
-from harness.history.invariants.common import is_by_controller, operators_on, sent_to_multikueue
+from harness.history.invariants.common import is_by_controller, sent_to_multikueue
 from harness.history.invariants.results import result_of
 from harness.history.lineage import Life, work_of
 from harness.jobs.kind import JobKind
@@ -78,7 +78,7 @@ class _Statuses:
         """Otherwise it is the manager's own, and the writer is its operator."""
         if kind.managed_by(change.object) == kueue.MULTIKUEUE:
             return True
-        if change.writer == operators_on(job.cluster):
+        if self._timeline.is_operator(change.writer, job.cluster):
             return False  # `never_runs_on_manager` judges that.
         deals_with_workers = any(change.writer in self._lineage.users_of(job, each) for each in self._timeline.workers)
         return bool(job.copies) or deals_with_workers or not self._sent.keys().isdisjoint(job.workloads)

@@ -21,6 +21,7 @@ from harness.kube.objects import Obj, clone, dig, namespace_of, uid_of
 from harness.kube.resources import Resource
 
 RAYJOB = Resource("ray.io/v1", "RayJob", "rayjobs")
+SUBMITTER_CONTAINER = "ray-job-submitter"
 
 
 def rayjob(
@@ -59,7 +60,7 @@ def submitter_template(job: Obj) -> Obj:
 def _default_submitter(job: Obj) -> Obj:
     image = dig(job, "spec.rayClusterSpec.headGroupSpec.template.spec.containers.0.image")
     resources = {"requests": {"cpu": "500m", "memory": "200Mi"}, "limits": {"cpu": "1", "memory": "1Gi"}}
-    return {"name": "ray-job-submitter", **({"image": image} if image else {}), "resources": resources}
+    return {"name": SUBMITTER_CONTAINER, **({"image": image} if image else {}), "resources": resources}
 
 
 class RayJob(JobKind):

@@ -1,0 +1,1 @@
+"""The real KubeRay, Trainer and JobSet."""

@@ -1,0 +1,59 @@
+"""What is to run a fleet's jobs, worked out with nothing booted."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from harness.execution.operators.operator import Operator
+from harness.execution.pods import CONTROLLER_MANAGER, KUBELET, SCHEDULER
+from harness.jobs.kind import JobKind
+from harness.jobs.kinds.batch_job import JOB
+from harness.jobs.kinds.jobset import JOBSET
+from harness.jobs.kinds.trainjob import TRAINJOB
+from harness.topology.topology import OPERATORS_NAME
+
+_BATCHING = 1.5  # The Job controller batches events for a second.
+_RUN_AS_JOBS = (JOB, JOBSET, TRAINJOB)
+
+
+@dataclass(frozen=True)
+class ExecutionPlan:
+    stand_ins: bool
+    """For the kinds that nothing real runs."""
+    pods: bool
+    operators: tuple[Operator, ...]
+
+    @property
+    def names(self) -> list[str]:
+        """Of the controllers that it starts."""
+        return [*self.operator_names, *([KUBELET, SCHEDULER] if self.pods else [])]
+
+    @property
+    def operator_names(self) -> list[str]:
+        """Of those that `operators` stands for."""
+        ours = {OPERATORS_NAME: self.stand_ins, CONTROLLER_MANAGER: self.pods}
+        return [*(name for name, runs in ours.items() if runs), *(each.name for each in self.operators)]
+
+    @property
+    def pause(self) -> float:
+        """The seconds that may pass between a cause and its effect, with nothing happening."""
+        return max([_BATCHING * self.pods, *(each.project.pause for each in self.operators)])
+
+    def operator_of(self, kind: JobKind) -> Operator | None:
+        return next((each for each in self.operators if kind.resource in each.project.runs), None)
+
+    def is_real(self, kind: JobKind) -> bool:
+        return bool(self.operator_of(kind)) or (self.pods and kind.resource == JOB)
+
+    def makes_pods(self, kind: JobKind) -> bool:
+        """With no stand-ins, that is up to the user's own operator."""
+        return self.pods and (self.is_real(kind) or kind.resource in _RUN_AS_JOBS or not self.stand_ins)
+
+    def label(self, versions: Mapping[str, str] | None = None) -> str:
+        """For reports. `versions` are those that the operators have told by now."""
+        if not self.pods:
+            return "Operators were stand-ins, and no pod ran." if self.stand_ins else "No operator and no pod ran."
+        real = [each.label((versions or {}).get(each.name, "")) for each in self.operators]
+        real.append("Kubernetes' scheduler and workload controllers")
+        simulated = ["the kubelet", *(each.project.simulated for each in self.operators if each.project.simulated)]
+        others = ["any other operator" if self.operators else "all operators"] * self.stand_ins
+        return f"Real: {', '.join(real)}. Simulated: {', '.join([*simulated, *others])}."
