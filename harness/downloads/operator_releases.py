@@ -13,7 +13,9 @@ class OperatorRelease:
     """With its `v`."""
     binary: Path
     manifests: tuple[Path, ...]
-    """Files that hold only CRDs and webhook configurations. Trainer's include JobSet's CRD."""
+    """Files that hold only its CRDs and webhook configurations."""
+    borrowed: tuple[Path, ...]
+    """Other projects' CRDs that it watches, as Trainer does JobSet's."""
 
 
 def operator_release(name: str, version: str, source: str) -> OperatorRelease:
@@ -29,7 +31,7 @@ def operator_release(name: str, version: str, source: str) -> OperatorRelease:
         with wanted.must_exist():
             manifests = files_of(operator.parts(version))
         binary, modules = wanted.program(operator.image)
-        manifests += files_of(operator.needs(modules, source, remedy))
+        borrowed = files_of(operator.needs(modules, source, remedy))
     except InfrastructureError as error:
         raise InfrastructureError(f"{source}: {error} To do without the download, {remedy}.") from None
-    return OperatorRelease(version, binary, manifests)
+    return OperatorRelease(version, binary, manifests, borrowed)

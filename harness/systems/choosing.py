@@ -52,8 +52,13 @@ class SystemChooser:
     def system_of(self, topology: Topology, cluster: ClusterSpec) -> System:
         binary, manifests = self._program_of(cluster)
         binary = binary if topology.system != "none" else None
-        operators = [path for each in self._operators for path in each.manifests]
-        sources = (*([] if binary else [clusters_folder() / "crds"]), *manifests, *operators, *topology.crds)
+        sources = (
+            *([] if binary else [clusters_folder() / "crds"]),
+            *(path for each in self._operators for path in each.borrowed),
+            *manifests,
+            *(path for each in self._operators for path in each.manifests),
+            *topology.crds,
+        )
         install = self._install(sources, cluster.apply, withheld := self._withheld(topology))
         for each in self._operators if topology.operators else ():
             if each.is_installed(install) or each.project.runs[0].group not in withheld:

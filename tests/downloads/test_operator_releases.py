@@ -75,7 +75,7 @@ def fetch(name="jobset", version=TAG):
 
 
 def objects(release):
-    return [each for path in release.manifests for each in read_objects(path)]
+    return [each for path in (*release.manifests, *release.borrowed) for each in read_objects(path)]
 
 
 def selectors(release):

@@ -28,6 +28,7 @@ class Operator:
     version: str
     """It is empty for a path whose program has none stamped in."""
     manifests: tuple[Path, ...] = ()
+    borrowed: tuple[Path, ...] = ()
 
     @property
     def project(self) -> Project:
@@ -72,7 +73,7 @@ def chosen_operators(written: Sequence[str]) -> tuple[Operator, ...]:
 def _operator(name: str, value: str) -> Operator:
     if is_version(value):
         release = operator_release(name, value, OPTION)
-        return Operator(name, release.binary, release.version, release.manifests)
+        return Operator(name, release.binary, release.version, release.manifests, release.borrowed)
     if not (binary := Path(value)).is_file() or not os.access(binary, os.X_OK):
         raise InputError(OPTION, f"{binary} is not an executable file; give the program of {PROJECTS[name].title}")
     return Operator(name, binary, version_of(binary))

@@ -38,7 +38,7 @@ KUBERAY = Project(
 TRAINER = Project(
     title="Trainer",
     runs=(TRAINJOB,),
-    needs=(TRAINING_RUNTIME, CLUSTER_TRAINING_RUNTIME),
+    needs=(TRAINING_RUNTIME, CLUSTER_TRAINING_RUNTIME, JOBSET),
     webhooks=r".+\.trainer\.kubeflow\.org",
 )
 JOBSET_PROJECT = Project(title="JobSet", runs=(JOBSET,), needs=(), webhooks=r"[mv]jobset\.kb\.io")
