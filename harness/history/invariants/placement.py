@@ -30,6 +30,11 @@ class Runs:
 
     def follow(self) -> Iterator[tuple[Change, Life, JobKind]]:
         """Each change to a job of the manager's, or to a copy of one."""
+        for change, life in self.follow_everything():
+            if life.kind and life.is_job and (life.original or life.cluster == self._timeline.manager):
+                yield change, life, life.kind
+
+    def follow_everything(self) -> Iterator[tuple[Change, Life]]:
         losses, lost = Losses(self._timeline), frozenset[str]()
         for change, life in losses.follow():
             if losses.lost != lost:
@@ -38,11 +43,9 @@ class Runs:
             if life.cluster == self._timeline.manager:
                 if life.is_workload:
                     self._chosen.update(dict.fromkeys(life.jobs, dig(change.object, "status.clusterName")))
-                elif life.kind and life.is_job:
-                    yield change, life, life.kind
             elif life.kind and life.is_job and life.original:
                 self._take(change, life, life.kind, life.original)
-                yield change, life, life.kind
+            yield change, life
 
     def _take(self, change: Change, copy: Life, kind: JobKind, original: Life) -> None:
         self._copies[copy] = original
@@ -86,7 +89,8 @@ def never_runs_on_manager(timeline: Timeline) -> Iterator[Violation]:
                 if change.deleted or not is_started(life.kind, change.object):
                     copies.pop(life, None)
                 elif copies.setdefault(life, change) is change:
-                    yield from (_ran_on_manager(each, change) for each in at_home.get(life.original, {}).values())
+                    starts = at_home.get(life.original, {}).values()
+                    yield from (_ran_on_manager(life.original, each, change) for each in starts)
             continue
         if not life.kind and life.slot.kind != "Pod":
             continue
@@ -95,9 +99,9 @@ def never_runs_on_manager(timeline: Timeline) -> Iterator[Violation]:
             if not _could_run_here(change, life):
                 here.pop(life, None)
             elif is_by_controller(change) and (job in queued or _makes_it_run(timeline, change, life)):
-                here.setdefault(life, change)
+                start = here.setdefault(life, change)
                 if dispatch := queued.get(job) or next(iter(away.get(job, {}).values()), None):
-                    yield _ran_on_manager(change, dispatch)
+                    yield _ran_on_manager(job, start, dispatch)
 
 
 def _could_run_here(change: Change, life: Life) -> bool:
@@ -118,6 +122,7 @@ def _makes_it_run(timeline: Timeline, change: Change, life: Life) -> bool:
     return is_released(kind, change.object) and not was_free
 
 
-def _ran_on_manager(start: Change, dispatch: Change) -> Violation:
+def _ran_on_manager(job: Life, start: Change, dispatch: Change) -> Violation:
     evidence = sorted([dispatch, start], key=lambda each: each.time)
-    return Violation(f"{start.key} was started on the manager, for a job that is dispatched", evidence)
+    deed = f"{start.writer or 'the control plane'} started {'it' if start.slot == job.slot else start.key}"
+    return Violation(f"{job.first.key} is dispatched, but runs on the manager too: {deed}", evidence)

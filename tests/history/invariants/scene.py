@@ -80,6 +80,15 @@ def owned_by(owner):
     return [{"apiVersion": owner["apiVersion"], "kind": owner["kind"], "controller": True, **identity}]
 
 
+def pod(name, owner, *, requests=None, labels=None, **spec):
+    metadata = {"name": name, "ownerReferences": owned_by(owner), "labels": labels or {}}
+    return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, **jobs.pod_template("main", requests, **spec)}
+
+
+def node(name, **labels):
+    return {"apiVersion": "v1", "kind": "Node", "metadata": {"name": name, "labels": labels}}
+
+
 def namespace(name):
     return {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}
 

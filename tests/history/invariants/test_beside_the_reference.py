@@ -2,8 +2,9 @@
 
 import pytest
 
-from harness import FleetError, Key, Trigger, Violation, jobs, set_condition
+from harness import FleetError, Key, Trigger, Violation, is_true, jobs, set_condition
 from harness.history.invariants import BUILT_IN
+from tests.history.invariants.scene import node, pod
 from tests.objects import config_map, judge, run_of
 
 
@@ -21,8 +22,8 @@ class Once:
         self.done = True
 
 
-def commit(fleet, cluster, misdeed):
-    [faulty] = cluster.start(Once, name="faulty").reconcilers
+def commit(fleet, cluster, misdeed, name="faulty"):
+    [faulty] = cluster.start(Once, name=name).reconcilers
     faulty.misdeed = misdeed
     faulty.now.fire(Key("Misdeed", "", "now"))
     fleet.eventually(lambda: faulty.done)
@@ -145,10 +146,41 @@ def foreign_objects_untouched(fleet):
     commit(fleet, fleet.manager, lambda client: client.peer("worker1").delete("Job", "bystander"))
 
 
+def add_pod(fleet, worker, **fields):
+    copy = worker.get("RayJob", "train")
+    commit(fleet, worker, lambda client: client.create(pod("extra", copy, **fields)), name="pod-maker")
+
+
+def pods_on_one_worker(fleet):
+    runs_on_one_worker(fleet)
+    for worker in fleet.workers:
+        add_pod(fleet, worker)
+
+
+def pods_within_reservation(fleet):
+    running(fleet)
+    add_pod(fleet, fleet.workers[0], requests={"cpu": 3})
+
+
+def pods_on_assigned_flavor(fleet):
+    fleet.workers[0].patch("ResourceFlavor", "default-flavor", {"spec": {"nodeLabels": {"pool": "fast"}}})
+    fleet.workers[0].create(node("cheap", pool="slow"))
+    running(fleet)
+    add_pod(fleet, fleet.workers[0], nodeName="cheap")
+
+
+def no_pod_outlives_eviction(fleet):
+    job = running(fleet)
+    add_pod(fleet, fleet.workers[0])
+    stop_working(fleet.workers[0])
+    job.patch_workload({"spec": {"active": False}})
+    fleet.eventually(lambda: is_true(job.workload, "Evicted"))
+
+
 MESSAGES = {
     runs_on_one_worker: "RayJob default/train ran on worker1 and worker2 at once",
     finished_stays_finished: "finished on worker1, then ran on worker2",
-    never_runs_on_manager: "RayCluster default/train-local was started on the manager",
+    never_runs_on_manager: "runs on the manager too: faulty@manager started RayCluster default/train-local",
     admitted_before_running: "was started on manager with no admitted Workload",
     mirrors_only_real_statuses: "that no worker had",
     legal_rayjob_transitions: "went from Running to Initializing on worker1",
@@ -156,6 +188,10 @@ MESSAGES = {
     quota_comes_back: "still holds quota on worker1",
     nothing_orphaned: "was left on worker1",
     foreign_objects_untouched: "faulty@manager touched Job default/bystander on worker1",
+    pods_on_one_worker: "RayJob default/train had pods on worker1 and worker2 at once",
+    pods_within_reservation: "on worker1 requested 3 cpu, and its Workload reserved 2500m",
+    pods_on_assigned_flavor: "landed on cheap, which lacks pool=fast of the flavor default-flavor",
+    no_pod_outlives_eviction: "still has pods on worker1, though its Workload was evicted on manager",
 }
 NAMES = [each.__name__ for each in BUILT_IN]
 
@@ -168,7 +204,7 @@ def test_every_invariant_has_a_case():
 def test_a_faulty_reconciler_trips_the_invariant(fleets, breach):
     with fleets(skip_invariants=[name for name in NAMES if name != breach.__name__]) as fleet:
         breach(fleet)
-        # Nothing will ever settle these two, so there is no use in the usual patience.
+        # Nothing will ever settle some of these, so there is no use in the usual patience.
         run_of(fleet).waiter.timeout = 0.3
         with pytest.raises(FleetError) as verdict:
             judge(fleet)

@@ -22,7 +22,7 @@ from tests.history.invariants.scene import (
 
 cases = Cases()
 ran_twice = cases.breaks("runs_on_one_worker", "RayJob default/train ran on worker1 and worker2 at once")
-ran_at_home = cases.breaks("never_runs_on_manager", "was started on the manager")
+ran_at_home = cases.breaks("never_runs_on_manager", "runs on the manager too")
 invented = cases.breaks("mirrors_only_real_statuses", "that no worker had")
 changed = cases.breaks("finished_stays_finished", "the final result of RayJob default/train")
 orphaned = cases.breaks("nothing_orphaned", "RayJob default/train was left on worker1")

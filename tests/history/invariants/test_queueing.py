@@ -112,7 +112,7 @@ def a_copy_starts_before_the_manager_has_quota(s):
     s.to_one.create(jobs.job("train"))
 
 
-@cases.breaks("never_runs_on_manager", "Job default/train was started on the manager")
+@cases.breaks("never_runs_on_manager", "Job default/train .* runs on the manager too: dispatcher@manager started it")
 def the_multikueue_check_is_left_off(s):
     s.hub.create(kueue_object("AdmissionCheck", "far", controllerName="kueue.x-k8s.io/multikueue"))
     s.hub.create(queue("far", 4, admissionChecksStrategy={"admissionChecks": [{"name": "far"}]}))
