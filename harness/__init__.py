@@ -1,8 +1,8 @@
 """Real MultiKueue clusters for each pytest test.
 
 A test takes the `fleet` fixture, and a script calls `open_fleet`. Either gets a `Fleet`: a manager cluster and its
-workers, with real apiservers. No pod runs, and the job operators are stand-ins. Unless you pass `--kueue`,
-MultiKueue is played by the harness's reference controllers, which are not Kueue.
+workers, with real apiservers. No container runs. The job operators are stand-ins unless you pass `--operator`, and
+unless you pass `--kueue`, MultiKueue is played by the harness's reference controllers, which are not Kueue.
 
 ```python
 from harness import jobs
@@ -15,7 +15,7 @@ def test_a_rayjob_runs_on_a_worker(fleet):
 
 Ask for help on a name, as in `help(harness.Fleet)`:
 
-- Fleets and jobs: `Fleet`, `Cluster`, `Job`, `open_fleet`, and the manifest builders in `jobs`.
+- Fleets and jobs: `Fleet`, `Cluster`, `Job`, `Node`, `open_fleet`, and the manifest builders in `jobs`.
 - Reading objects: `dig`, `is_true`, `condition`, `set_condition`, `parse_quantity`.
 - Faults: `Fault`, `State`, `ActiveFault`, `Controller`, and its metrics' `Sample`.
 - What happened: `History`, `Change`, `Timeline`, `Violation`.

@@ -25,6 +25,7 @@ EXAMPLES = {
     "N": "7",
     "VERSION": "v1.2.3",
     "VERSION|PATH,MANIFESTS": "v1.2.2",
+    "NAME=VERSION|PATH": "kuberay=v1.6.2",
     "I/N": "1/2",
     "PATH": "inner.py",
     "A=true,B=false": "A=true,B=false",

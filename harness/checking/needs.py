@@ -13,7 +13,7 @@ from harness.kube.resources import CRD, NAMESPACE, PRIORITY_CLASS, Resource
 
 
 def unmet(probe: Probe, route: Route, site: Site, manager: Site, *, makes_pods: bool) -> Iterator[Finding]:
-    """No pod is made here, so nothing else would miss a PriorityClass."""
+    """Without pods, nothing else would miss a PriorityClass."""
     system, effect = site.system, f"so a {probe.title} of {route} cannot run here; add it"
     if reason := system.ignores(probe.kind):
         cause = f"{reason}, so a {probe.kind.name} of {route} never starts here; enable it"

@@ -48,7 +48,9 @@ def compare(
     )
 
     first, second = _results_of({"a": a, "b": b}, context.args, out)
-    typer.echo(f"\nA: {first.system}, {len(first.tests)} tests\nB: {second.system}, {len(second.tests)} tests")
+    typer.echo()
+    for side, results in (("A", first), ("B", second)):
+        typer.echo(f"{side}: {results.system}, {len(results.tests)} tests\n   {results.operators}".rstrip())
     differs = False
     for title, find in (("Outcomes", outcome_differences), ("Final objects", object_differences)):
         found = find(first, second)

@@ -12,7 +12,7 @@ from harness.execution.endings import Endings
 from harness.execution.operators.launching import announced_version, launch_of
 from harness.execution.outcomes import Ending, JobOutcomes, Stall
 from harness.execution.plan import ExecutionPlan
-from harness.execution.pods import pod_controllers
+from harness.execution.pods import pod_controllers, register_nodes
 from harness.execution.pods.teardown import HeldTeardown
 from harness.execution.standins import stand_ins
 from harness.history.families import Families
@@ -49,18 +49,21 @@ class Execution:
     def label(self) -> str:
         return self.plan.label(self.versions)
 
-    def controllers(
-        self, env: ClusterEnv, cluster: ClusterSpec, kinds: Kinds, install: Install
-    ) -> list[ControllerSpec]:
+    def controllers(self, env: ClusterEnv, kinds: Kinds, install: Install) -> list[ControllerSpec]:
         plan, specs = self.plan, []
         if plan.stand_ins:
             specs.append(stand_ins(env.name, Kinds(each for each in kinds if not plan.is_real(each)), self.outcomes))
         if plan.pods:
-            specs += pod_controllers(env, cluster.nodes, self._programs(), self.outcomes)
+            specs += pod_controllers(env, self._programs(), self.outcomes)
         for each in (each for each in plan.operators if each.is_installed(install)):
             launch = launch_of(each, env, install, self.outcomes, self._history)
             specs.append(ControllerSpec(each.name, [env.name], launch, built_in=True))
         return specs
+
+    def wire(self, env: ClusterEnv, cluster: ClusterSpec) -> None:
+        """Create what the controllers, which run by now, need on this cluster."""
+        if self.plan.pods:
+            register_nodes(env, cluster.nodes, self._programs().version)
 
     def end(self, cluster: str, kind: JobKind, job: Obj, ending: Ending) -> None:
         if not self.plan.stand_ins and not self.plan.is_real(kind):

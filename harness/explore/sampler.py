@@ -9,6 +9,7 @@ from typing import Any
 
 from harness.bundles.bundle import Bundle
 from harness.bundles.traffic_points import EVENT, Point, in_the_body, pattern_for, point_of
+from harness.execution.pods import CONTROLLER_MANAGER, KUBELET, SCHEDULER
 from harness.history.changes import Change
 from harness.history.ordering import Event
 from harness.kube.conditions import is_true
@@ -20,6 +21,7 @@ from harness.topology.topology import OPERATORS_NAME
 MOST_PER_RUN = 6
 _RUNS_PER_ROUND = 18
 _SHORTEST_QUIET, _LONGEST_QUIET = 0.2, 2.0
+_RUNNING_JOBS = (OPERATORS_NAME, KUBELET, SCHEDULER, CONTROLLER_MANAGER)
 _HOLDS = ("hold", "hold-response", "hold-events")
 ACTIONS = (*_HOLDS, "answer", "conflict", "drop-response", "crash")
 
@@ -126,8 +128,8 @@ def _aim_of(fault: Fault) -> str:
 
 
 def _interest(point: Point) -> float:
-    is_stand_in = point.client.partition("@")[0] == OPERATORS_NAME
-    return (0.05 if point.is_bookkeeping else 1) * (0.3 if is_stand_in else 1)
+    runs_jobs = point.client.partition("@")[0] in _RUNNING_JOBS
+    return (0.05 if point.is_bookkeeping else 1) * (0.3 if runs_jobs else 1)
 
 
 def _quiet_for(events: list[Event]) -> float:

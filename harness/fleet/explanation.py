@@ -1,6 +1,7 @@
 """Why a job is where it is, cluster by cluster."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -14,8 +15,8 @@ from harness.jobs.kind import JobKind, MissingDependencyError
 from harness.kube import kueue
 from harness.kube.conditions import condition, is_true
 from harness.kube.errors import RequestError
-from harness.kube.objects import Obj, dig, labels_of, name_of, namespace_of
-from harness.kube.resources import NAMESPACE, Resource
+from harness.kube.objects import Obj, dig, is_terminating, labels_of, name_of, namespace_of
+from harness.kube.resources import NAMESPACE, POD, Resource
 from harness.links.records import TEST_CLIENT, Request
 
 _MOST_OF_A_SORT = 3
@@ -84,6 +85,7 @@ class Explanation:
     def _facts(self, cluster: Cluster) -> Iterator[str]:
         if job := self._copy_on(cluster):
             yield f"{self._kind.name}: {summary(job) or 'no status'} {dig(job, 'status.message', '')}"
+            yield from _pods(cluster._execution.families.descendants(cluster.name, job))
         workload = self._workload_on(cluster)
         for each in dig(workload, "status.conditions", []):
             if (each["type"], each["status"]) in (
@@ -142,6 +144,15 @@ class Explanation:
 
     def _workload_on(self, cluster: Cluster) -> Obj | None:
         return cluster._latest(kueue.WORKLOAD, self._workload_name, self._namespace)
+
+
+def _pods(family: list[Obj]) -> Iterator[str]:
+    if pods := [each for each in family if each["kind"] == POD.kind]:
+        phases = Counter("being deleted" if is_terminating(each) else dig(each, "status.phase") for each in pods)
+        yield f"pods: {', '.join(f'{count} {phase}' for phase, count in phases.items())}"
+    reasons = {name_of(each): condition(each, "PodScheduled") for each in pods if not dig(each, "spec.nodeName")}
+    by_reason = {_worded(reason): name for name, reason in reasons.items() if reason}
+    yield from [f"Pod {name}: {reason}" for reason, name in by_reason.items()][:_MOST_OF_A_SORT]
 
 
 def _inactive(

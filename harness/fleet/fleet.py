@@ -46,9 +46,9 @@ class Fleet:
     `manager` is a `Cluster`, `workers` and `clusters` are lists of them, and `history` records what happens on them.
     `seed` is for the test's random choices. Kubernetes objects are plain dicts, and there is nothing to clean up.
 
-    The apiservers are real, but no pod runs: stand-in operators write each job's status. Unless the run has a real
-    Kueue, the harness's reference controllers play MultiKueue, and they are not Kueue. `system` and `kueue_version`
-    tell which is under test.
+    The apiservers are real, but no container runs. Stand-ins write each job's status, unless `operators` lists a real
+    one. Unless the run has a real Kueue, the harness's reference controllers play MultiKueue, and they are not Kueue.
+    `system` and `kueue_version` tell which is under test.
     """
 
     def __init__(
@@ -153,16 +153,16 @@ class Fleet:
         ```
 
         `check` is written as for `eventually`, and `what` describes it in the error. Without `seconds`, it looks until
-        the controllers have been idle for 0.3 s, or for 1.5 s with Kueue or a controller of your own. It also waits for
-        a Python reconcile that is running, or is due within 5 s. It stops following traffic that has not died down
-        after 5 s, and it does not wait for what a fault is holding.
+        the controllers have been idle for 0.3 s, for 1.5 s with Kueue, pods or a controller of your own, or for 3.5 s
+        with the real KubeRay. It also waits for a Python reconcile that is running, or is due within 5 s. It stops
+        following traffic that has not died down after 5 s, and it does not wait for what a fault is holding.
         """
         __tracebackhide__ = True
         usual = max(self._spec.quiet.look, _LOOK_WITH_USERS_CONTROLLERS if self.manager._controllers.users_own else 0)
         self._waiter.consistently(check, what, usual if seconds is None else seconds, outlasts=seconds is None)
 
     def stall(self, step: Stall) -> AbstractContextManager[None]:
-        """Return a `with` block in which the stand-in operators take no job past `step`.
+        """Return a `with` block in which no job gets past `step`.
 
         ```python
         with fleet.stall("startup"):
@@ -174,7 +174,7 @@ class Fleet:
 
         At `"startup"` a job's pods do not become ready. At `"submission"` a RayJob's cluster is up, but its application
         stays pending; other kinds have no such step. At `"teardown"` a job that has been suspended keeps its pods.
-        Raises `InputError` in a fleet with `operators: false`. The test fails if it never enters the block.
+        Raises `InputError` in a fleet with no operators and no pods. The test fails if it never enters the block.
         """
         if as_text(step, "step") not in get_args(Stall):
             raise unknown("step", step, get_args(Stall))

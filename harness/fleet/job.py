@@ -30,7 +30,7 @@ class Job:
     assert job.wait_finished()["status"]["jobStatus"] == "FAILED"
     ```
 
-    No pod runs, so a job keeps running until the test has a stand-in operator end it with `succeed`, `fail` or `stop`.
+    No container runs, so a job keeps running until the test ends it with `succeed`, `fail` or `stop`.
     `kind`, `name` and `namespace` say which job this is. A cluster is given as a `Cluster` or by name. A wait raises
     `WaitTimeoutError` after `timeout` seconds. The default is `--fleet-timeout`, which is 30 s unless you set it.
     """
@@ -197,17 +197,22 @@ class Job:
     # Directing
 
     def succeed(self, message: str = "done", *, on: Cluster | str | None = None) -> None:
-        """Wait until the job runs, and then tell the stand-in operator to end it with success.
+        """Wait until the job runs, and then end it with success: through its pods and Ray's dashboard, or a stand-in.
 
         It returns before the status changes, so follow it with `wait_finished`. `message` goes into the status, if the
-        kind has a place for it. `on` names the worker whose copy to end: by default, the one that the manager chose.
-        Raises `InputError` for a RayCluster, which never ends, and in a fleet with `operators: false`.
+        kind has a place for it, though of the real operators only KubeRay passes it on. `on` names the worker whose
+        copy to end: by default, the one that the manager chose. Raises `InputError` for a RayCluster, which never ends,
+        and in a fleet with `operators: false`.
         """
         __tracebackhide__ = True
         self._end(Result.SUCCEEDED, message, on)
 
     def fail(self, message: str = "failed", *, on: Cluster | str | None = None, submission: bool = False) -> None:
-        """As `succeed`, but with failure. `submission=True` fails a RayJob's submitter in place of its application."""
+        """As `succeed`, but with failure. A RayJob or a JobSet that has retries left tries again, and a Job does not.
+
+        `submission=True` fails a RayJob's submitter in place of its application. That raises `InputError` in a
+        submission mode that has no submitter.
+        """
         __tracebackhide__ = True
         self._end(Result.SUBMISSION_FAILED if submission else Result.FAILED, message, on)
 

@@ -16,6 +16,8 @@ _TELLING_FIELDS = (
     "status.state",
     "status.active",
     "status.clusterName",
+    "status.phase",
+    "spec.nodeName",
 )
 
 

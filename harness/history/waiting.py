@@ -19,6 +19,7 @@ from harness.history.history import History
 from harness.kube.conditions import condition, is_true
 from harness.kube.kueue import WORKLOAD
 from harness.kube.objects import Obj, dig, key_of
+from harness.kube.resources import NODE, POD
 from harness.links.injector import Stopwatch
 
 _T = TypeVar("_T")
@@ -188,11 +189,11 @@ def last_seen(history: History, retrying: Sequence[str], refused: Sequence[str],
 
 def _is_telling(obj: Obj) -> bool:
     routine = obj["kind"] in _ROUTINE_KINDS or obj["kind"].endswith(_OF_AN_INSTALL)
-    return not routine and not is_true(obj, "Active")
+    return not routine and not is_true(obj, "Ready" if obj["kind"] == NODE.kind else "Active")
 
 
 def _why_waiting(obj: Obj) -> str:
-    blocking = condition(obj, "QuotaReserved" if obj["kind"] == WORKLOAD.kind else "Active")
+    blocking = condition(obj, {WORKLOAD.kind: "QuotaReserved", POD.kind: "PodScheduled"}.get(obj["kind"], "Active"))
     return f" ({dig(blocking, 'message')})" if dig(blocking, "status") == "False" else ""
 
 

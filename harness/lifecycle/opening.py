@@ -79,6 +79,7 @@ def _start(run: FleetRun, mistakes: list[ConfigurationError] | None) -> None:
     def wire(cluster: Cluster) -> list[Obj]:
         """What has to become Active."""
         system, ours = systems[cluster.name], []
+        run.execution.wire(run.envs[cluster.name], system.cluster)
         if not topology.is_own:
             if cluster.namespace not in ("default", *system.namespaces):
                 cluster.apply(namespace_named(cluster.namespace))
@@ -92,7 +93,7 @@ def _start(run: FleetRun, mistakes: list[ConfigurationError] | None) -> None:
         system = systems[name]
         specs += [
             *system.controllers(env),
-            *run.execution.controllers(env, system.cluster, system.kinds, system.install),
+            *run.execution.controllers(env, system.kinds, system.install),
         ]
     run.controllers.start([*specs, *(() if objects_first else users_controllers(topology, run.envs))], systems)
     wired = dict(zip(systems, in_parallel(wire, clusters), strict=True))

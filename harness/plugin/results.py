@@ -53,7 +53,8 @@ class _ResultsFile:
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         result = self._tests.setdefault(report.nodeid, {"outcome": "not run"})
-        result["system"] = dict(report.user_properties).get("fleet_system", "")
+        properties = dict(report.user_properties)
+        result |= {name: properties.get(f"fleet_{name}", "") for name in ("system", "operators")}
         result["wants_fleet"] = vars(report).get("wants_fleet", False)
         if objects := vars(report).get("fleet_objects"):
             result["objects"] = objects

@@ -25,6 +25,14 @@ def without_zeroes(value):
     return [without_zeroes(each) for each in value] if isinstance(value, list) else value
 
 
+def assert_message_is_the_workers(fleet, job, worker, told):
+    """KubeRay passes on what Ray says. Trainer words the ending itself."""
+    last = fleet.history.changes(job.kind, cluster=worker)[-1].object
+    endings = [condition(last, type)["message"] for type in ("Complete", "Failed") if is_true(last, type)]
+    [expected] = [told] if job.kind == "RayJob" else endings
+    assert condition(job.workload, "Finished")["message"] == expected != ""
+
+
 def test_each_status_change_is_mirrored(fleet, kind):
     with fleet.stall("startup"):
         job = fleet.submit(kind.job())
@@ -55,20 +63,20 @@ def test_a_rayjob_that_ray_has_not_started_yet_shows_as_pending(fleet):
 
 def test_success_is_mirrored(fleet, kind):
     job = fleet.submit(kind.job())
-    job.wait_running()
+    worker = job.wait_running()
 
     job.succeed("accuracy 0.93")
     job.wait_finished()
 
     assert kind.has_succeeded(job.on(fleet.manager))
     assert reason(job.workload, "Finished") == "Succeeded"
-    assert condition(job.workload, "Finished")["message"] == "accuracy 0.93"
+    assert_message_is_the_workers(fleet, job, worker, "accuracy 0.93")
     fleet.eventually(lambda: not dig(job.workload, "metadata.finalizers"))
 
 
 def test_failure_is_mirrored_and_the_job_is_not_tried_elsewhere(fleet, kind):
     job = fleet.submit(kind.job())
-    job.wait_running()
+    worker = job.wait_running()
 
     job.fail("CUDA out of memory")
     job.wait_finished()
@@ -76,7 +84,7 @@ def test_failure_is_mirrored_and_the_job_is_not_tried_elsewhere(fleet, kind):
 
     assert kind.has_failed(job.on(fleet.manager))
     assert reason(job.workload, "Finished") == "Failed"
-    assert condition(job.workload, "Finished")["message"] == "CUDA out of memory"
+    assert_message_is_the_workers(fleet, job, worker, "CUDA out of memory")
     assert len([change for change in fleet.history.changes(kind.kind) if change.type == "ADDED"]) == 2
 
 

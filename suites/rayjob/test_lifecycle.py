@@ -1,4 +1,4 @@
-"""Each state of a RayJob, reached on a worker and shown on the manager. The operator is the stand-in."""
+"""Each state of a RayJob, reached on a worker and shown on the manager."""
 
 from itertools import groupby
 
@@ -75,13 +75,14 @@ def test_a_stopped_job_is_complete_but_its_workload_has_failed(fleet):
     assert reason(job.workload, "Finished") == "Failed"
 
 
-def test_a_failed_submitter_fails_the_job(fleet):
+def test_a_failed_submitter_fails_the_job(fleet, worker):
     job = submit(fleet)
 
     job.fail("no route to the dashboard", submission=True)
 
     assert ending(job) == ("Failed", "SubmissionFailed")
-    assert job.on(fleet.manager)["status"]["message"] == "no route to the dashboard"
+    on_worker = fleet.history.changes("RayJob", cluster=worker)[-1].object
+    assert job.on(fleet.manager)["status"]["message"] == on_worker["status"]["message"] != ""
 
 
 def test_a_retry_stays_on_its_worker_with_a_new_cluster_until_the_limit(fleet, worker):
@@ -173,7 +174,7 @@ def test_a_job_that_fails_validation_says_why_on_the_manager(fleet, worker, know
 
     shown = wait_for(fleet.manager, "ValidationFailed")["status"]
 
-    assert "backoffLimit" in shown["message"]
+    assert "backofflimit" in shown["message"].lower()
     known_bug("a RayJob that has failed validation keeps its quota (#14192)", releases=["v0.18.1"])
     on_hold = "False OnHold: Job is on hold"
     fleet.eventually(lambda: on_hold in ever_shown(fleet, "QuotaReserved") + ever_shown(fleet, "QuotaReserved", worker))

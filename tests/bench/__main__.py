@@ -5,6 +5,7 @@ import json
 import os
 import platform
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 from pathlib import Path
 from statistics import median
 
@@ -50,6 +51,21 @@ def growth(options, boot, *, on_kueue):
         yield row(f"{measure}, memory", many.figure("megabytes"), "MB", few.figure("megabytes"), of, 12)
 
 
+def pods(options, boot, *, on_kueue):
+    few, many = (metered(f"{CASE}pods", "-k", f"with_{count}_pods", *options, rounds=4) for count in (20, 200))
+    body = median(many.took("call"))
+    yield row("200 pods on 20 nodes, the test's body", body, "s", median(few.took("call")), "20 pods", 12)
+
+
+def operators(options, real):
+    """The two take turns, since a machine's speed drifts."""
+    times = [[], []]
+    for side in (0, 1, 0, 1):
+        times[side] += metered(f"{CASE}rayjob", *options, *real * side, rounds=8).took()
+    names = " and ".join(each.split("=")[1] for each in real)
+    yield row(f"A whole RayJob test, with the real {names}", median(times[1]), "s", median(times[0]), "stand-ins", 2.5)
+
+
 def suites(options, boot, *, on_kueue):
     one = metered("--fleet-suites", "suites", "-n0", *options, memory=True)
     yield row(f"The {len(one.lines)} suite tests, 1 worker", one.seconds, "s")
@@ -73,7 +89,7 @@ def detectors(options, boot, *, on_kueue):
     yield row("A quarter of the suites, with leak detectors", watched, "s", unwatched, "without", 1.1)
 
 
-PARTS = {each.__name__: each for each in (one_test, links, growth, suites, detectors)}
+PARTS = {each.__name__: each for each in (one_test, links, growth, pods, suites, detectors)}
 
 
 def shown(figures):
@@ -91,6 +107,7 @@ def main():
     parser.add_argument("--parts", default=",".join(PARTS), help="default: %(default)s")
     parser.add_argument("--second-parts", default="one_test", help="those for the second table; default: %(default)s")
     parser.add_argument("--json", type=Path, default=Path("fleet-artifacts/bench.json"), help="default: %(default)s")
+    parser.add_argument("--operator", action="append", default=[], help="adds a row with these to the last table")
     given, options = parser.parse_known_args()
     if unknown := {*given.parts.split(","), *given.second_parts.split(",")} - PARTS.keys():
         parser.error(f"{min(unknown)!r} is not a part; choose from {', '.join(PARTS)}")
@@ -106,11 +123,13 @@ def main():
         system = metered(f"{CASE}nothing", *own).lines[0]["fleet_system"]
         rows = report["systems"].setdefault(system, [])
         print(f"\n| On {system} | Value | Ratio | Target |\n|---|---|---|---|")
-        for name in parts.split(","):
-            for figures in PARTS[name](own, boot, on_kueue=system.startswith("Kueue")):
-                rows.append(figures)
-                print(shown(figures), flush=True)
-                given.json.write_text(json.dumps(report, indent=2))
+        measures = [PARTS[name](own, boot, on_kueue=system.startswith("Kueue")) for name in parts.split(",")]
+        if given.operator and own == options:
+            measures.append(operators(own, [f"--operator={each}" for each in given.operator]))
+        for figures in chain(*measures):
+            rows.append(figures)
+            print(shown(figures), flush=True)
+            given.json.write_text(json.dumps(report, indent=2))
     print(f"\nAlso in {given.json}")
 
 

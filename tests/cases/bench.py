@@ -91,3 +91,11 @@ def test_jobs(fleet, count, record_property):
         job.succeed()
     assert {job.wait_finished()["status"]["jobStatus"] for job in submitted} == {"SUCCEEDED"}
     record_property("megabytes", megabytes(psutil.Process()))
+
+
+@pytest.mark.fleet(workers=[{"nodes": {"count": 20, "capacity": {"cpu": 10}}}])
+@pytest.mark.parametrize("count", [20, 200], ids="with_{}_pods".format)
+def test_pods(fleet, count):
+    job = fleet.submit(jobs.job("train", pods=count))
+    job.succeed()
+    assert job.wait_finished()["status"]["succeeded"] == count

@@ -14,8 +14,7 @@ from harness.execution.outcomes import Ending, JobOutcomes, Result
 from harness.execution.pods.statuses import has_started, running_containers
 from harness.history.history import History
 from harness.jobs.kinds.rayjob import RAYJOB, RayJob, submission_mode
-from harness.kube.conditions import is_true
-from harness.kube.objects import Obj, dig, labels_of
+from harness.kube.objects import Obj, dig, labels_of, name_of
 from harness.kube.resources import POD
 from harness.links.listener import Listener
 from harness.links.loop import LoopThread
@@ -56,8 +55,10 @@ class Dashboard:
         await asyncio.to_thread(self._history.catch_up)
         url = urlsplit(head.target.decode())
         service, namespace = str(url.hostname).split(".")[:2]
-        objects = [each for slot, each in self._history.objects().items() if slot[::3] == (self._cluster, namespace)]
-        if not any(_is_head_behind(service, each, objects) for each in objects):
+        everywhere = self._history.objects().items()
+        objects = [each for slot, each in everywhere if (slot.cluster, slot.namespace) == (self._cluster, namespace)]
+        nodes = [each["spec"]["nodeName"] for each in _pods_behind(service, objects)]
+        if all(self._outcomes.has_failed(self._cluster, each) for each in nodes):
             raise ConnectionResetError
         route = _ROUTE.fullmatch(url.path)
         code, answer = self._answer(head.method, route, body, url.netloc, objects) if route else _NOT_FOUND
@@ -101,16 +102,11 @@ class Dashboard:
         return {"status": "RUNNING" if submission.has_run else "PENDING", "start_time": submission.started}
 
 
-def _is_head_behind(service: str, pod: Obj, objects: list[Obj]) -> bool:
-    """A head whose sidecar has ended is not Ready, but KubeRay's Service publishes it all the same."""
-    if pod["kind"] != POD.kind or not running_containers(pod) or _is_on_a_failed_node(pod):
-        return False
-    services = [each for each in objects if (each["kind"], dig(each, "metadata.name")) == ("Service", service)]
-    return any(dig(each, "spec.selector", {}).items() <= labels_of(pod).items() for each in services)
-
-
-def _is_on_a_failed_node(pod: Obj) -> bool:
-    return is_true(pod, "ContainersReady") and not is_true(pod, "Ready") and not dig(pod, "spec.readinessGates")
+def _pods_behind(service: str, objects: list[Obj]) -> list[Obj]:
+    """Those that run."""
+    services = [each for each in objects if (each["kind"], name_of(each)) == ("Service", service)]
+    running = [each for each in objects if each["kind"] == POD.kind and running_containers(each)]
+    return [pod for each in services for pod in running if each["spec"]["selector"].items() <= labels_of(pod).items()]
 
 
 def _submits(pod: Obj, job_id: str) -> bool:

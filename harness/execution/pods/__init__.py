@@ -1,6 +1,7 @@
 """Nodes and pods: Kubernetes' own scheduler and workload controllers, on a simulated kubelet."""
 
 from collections.abc import Sequence
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
@@ -10,20 +11,21 @@ from harness.controllers.programs.launch import Launch
 from harness.downloads.binaries import CONTROLLER_MANAGER, SCHEDULER, PodPrograms
 from harness.execution.outcomes import JobOutcomes
 from harness.execution.pods.kubelet import Kubelet
-from harness.execution.pods.nodes import nodes_of
+from harness.execution.pods.nodes import nodes_of, with_taints
+from harness.kube.api import Api
+from harness.kube.objects import name_of
+from harness.kube.resources import NODE
 from harness.planes.backend import GO_TUNING
 from harness.topology.nodes import NodeGroup
 
-__all__ = ["CONTROLLER_MANAGER", "KUBELET", "SCHEDULER", "pod_controllers"]
+__all__ = ["CONTROLLER_MANAGER", "KUBELET", "SCHEDULER", "pod_controllers", "register_nodes"]
 
 KUBELET = "kubelet"
 _CONTROLLERS = ("job", "deployment", "replicaset", "statefulset", "taint-eviction")
 _COMMON_FLAGS = ("--leader-elect=false", "--secure-port=0", "--kube-api-qps=1000", "--kube-api-burst=1000")
 
 
-def pod_controllers(
-    env: ClusterEnv, groups: Sequence[NodeGroup] | None, programs: PodPrograms, outcomes: JobOutcomes
-) -> list[ControllerSpec]:
+def pod_controllers(env: ClusterEnv, programs: PodPrograms, outcomes: JobOutcomes) -> list[ControllerSpec]:
     """They are new for each test, and have links. The plane's own controller manager would race the rewind."""
 
     def program(name: str, binary: Path, watches: Sequence[str], *flags: str) -> ControllerSpec:
@@ -35,9 +37,16 @@ def pod_controllers(
         return ControllerSpec(name, [env.name], launch, built_in=True)
 
     controllers = f"--controllers={','.join(f'{each}-controller' for each in _CONTROLLERS)}"
-    kubelet = partial(Kubelet, nodes_of(env.name, groups, programs.version), outcomes)
     return [
-        ControllerSpec(KUBELET, [env.name], kubelet, built_in=True),
+        ControllerSpec(KUBELET, [env.name], partial(Kubelet, outcomes), built_in=True),
         program(SCHEDULER, programs.scheduler, ["pods", "nodes"]),
         program(CONTROLLER_MANAGER, programs.controller_manager, ["pods", "jobs", "statefulsets"], controllers),
     ]
+
+
+def register_nodes(env: ClusterEnv, groups: Sequence[NodeGroup] | None, kubernetes: str) -> None:
+    """Admission taints each new node as not ready, and no node lifecycle controller runs to undo that."""
+    with closing(Api(env.links.link(f"{KUBELET}@{env.name}", env.name).connection)) as api:
+        for node in nodes_of(env.name, groups, kubernetes):
+            created = api.call("POST", NODE.path(), node)
+            api.call("PUT", NODE.path(name=name_of(node)), with_taints(created, answers=True))

@@ -1,6 +1,5 @@
 """The simulated kubelet of all of a cluster's nodes. It runs no container: the test says when one ends."""
 
-from collections.abc import Sequence
 from contextlib import suppress
 
 from harness.controllers.python.client import Client
@@ -9,7 +8,7 @@ from harness.execution.outcomes import Exit, JobOutcomes, Result
 from harness.execution.pods import nodes, statuses
 from harness.execution.pods.teardown import is_kept
 from harness.jobs.kinds.batch_job import JOB
-from harness.kube.errors import ConflictError, NotFoundError
+from harness.kube.errors import NotFoundError
 from harness.kube.objects import Key, Obj, clone, controller_of, dig, is_terminating, key_of, name_of, uid_of
 from harness.kube.resources import NODE, POD
 
@@ -18,14 +17,11 @@ _LONGEST_BACKOFF = 600
 
 
 class Kubelet:
-    def __init__(self, own_nodes: Sequence[Obj], outcomes: JobOutcomes, client: Client) -> None:
+    def __init__(self, outcomes: JobOutcomes, client: Client) -> None:
         self._client, self._outcomes = client, outcomes
         self._pods, self._nodes = client.cache.informer(POD), client.cache.informer(NODE, eager=True)
         self._directions = Trigger()
         outcomes.subscribe(self._wake)
-        for node in own_nodes:
-            with suppress(ConflictError):  # It has restarted.
-                self._show(client.create(node), answers=True)
 
     def watches(self) -> list[Watch | Trigger]:
         return [self._directions, Watch(POD, _if_bound), Watch(NODE, self._node_and_its_pods)]
@@ -35,14 +31,10 @@ class Kubelet:
             node, answers = self._client.cache.find(NODE, key.name), self._answers(key.name)
             if node and nodes.is_unreachable(node) == answers:
                 nodes.set_conditions(node, answers=answers)
-                self._show(self._client.update_status(node), answers=answers)
+                self._client.update(nodes.with_taints(self._client.update_status(node), answers=answers))
         elif (pod := self._client.cache.find(POD, key.name, key.namespace)) and _if_bound(pod):
             with suppress(NotFoundError):
                 self._serve(pod)
-
-    def _show(self, node: Obj, *, answers: bool) -> None:
-        nodes.set_taints(node, answers=answers)
-        self._client.update(node)
 
     def _answers(self, node: str) -> bool:
         return not self._outcomes.has_failed(self._client.cluster, node)

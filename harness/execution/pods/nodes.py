@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from harness.jobs.pods import resource_amounts
 from harness.kube.conditions import set_condition
-from harness.kube.objects import Obj, dig, ensure, timestamp
+from harness.kube.objects import Obj, dig, merged, timestamp
 from harness.kube.resources import NODE
 from harness.topology.nodes import NodeGroup
 
@@ -36,10 +36,10 @@ def set_conditions(node: Obj, *, answers: bool) -> None:
             shown.update(status="Unknown", lastTransitionTime=timestamp())
 
 
-def set_taints(node: Obj, *, answers: bool) -> None:
+def with_taints(node: Obj, *, answers: bool) -> Obj:
     others = [each for each in dig(node, "spec.taints", []) if each["key"] not in (UNREACHABLE, NOT_READY)]
     ours = [{"key": UNREACHABLE, "effect": effect, "timeAdded": timestamp()} for effect in ("NoSchedule", "NoExecute")]
-    ensure(node, "spec")["taints"] = others if answers else [*others, *ours]
+    return merged(node, {"spec": {"taints": others if answers else [*others, *ours]}})
 
 
 def _node(name: str, group: NodeGroup, kubernetes: str) -> Obj:

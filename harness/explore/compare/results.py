@@ -1,5 +1,7 @@
 """The file that `--fleet-results` writes."""
 
+from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -16,6 +18,7 @@ class Result(BaseModel):
     """passed, failed, error, skipped, xfailed or not run."""
     detail: str = ""
     system: str = ""
+    operators: str = ""
     wants_fleet: bool = False
     """A test that was skipped may have no `system`."""
     objects: Snapshot = {}
@@ -33,8 +36,15 @@ class Results(BaseModel):
 
     @property
     def system(self) -> str:
-        systems = [each.system for each in self.tests.values() if each.system]
-        return max(set(systems), key=systems.count, default="no fleet")
+        return _commonest(each.system for each in self.tests.values()) or "no fleet"
+
+    @property
+    def operators(self) -> str:
+        return _commonest(each.operators for each in self.tests.values())
+
+
+def _commonest(texts: Iterable[str]) -> str:
+    return next((text for text, _ in Counter(filter(None, texts)).most_common()), "")
 
 
 def read_results(path: Path) -> Results:

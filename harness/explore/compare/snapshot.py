@@ -19,7 +19,9 @@ _MASKS = (
     (r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", "<uid>"),
     (r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?Z", "<time>"),
     (r"127\.0\.0\.1:\d+", "<address>"),
-    (r"(?<=-)[0-9a-f]{5}\b", "<hash>"),
+    (r"\b198\.1[89]\.\d+\.\d+", "<pod address>"),
+    (r"(?<=-node)\d+\b", "<number>"),
+    (r"(?<=-)([0-9a-f]{5}|[bcdfghjklmnpqrstvwxz2456789]{5})\b", "<hash>"),
 )
 
 
