@@ -25,4 +25,5 @@ def workers_that_fit(config: pytest.Config) -> int | None:
 
     if os.environ.get("PYTEST_XDIST_AUTO_NUM_WORKERS"):
         return None
-    return capacity().workers(upstream_crds=bool(settings_of(config).manifests))
+    settings = settings_of(config)
+    return capacity().workers(upstream_crds=bool(settings.manifests or settings.kueue or settings.operator))
