@@ -19,6 +19,7 @@ from harness.kube.errors import ApiError, ConflictError
 from harness.kube.objects import Key, Obj, dig, merged, name_of
 from harness.lifecycle.run import FleetRun
 from harness.links.answers import INJECTED
+from harness.systems.caches import MISSING_RUNTIME
 
 _NEVER_FITS = re.compile(r"couldn't assign flavors(?!.*unused)", re.DOTALL)
 _NOT_ADMISSIBLE = re.compile("namespace doesn't match|LimitRange|validation failed|doesn't exist|is inactive")
@@ -164,7 +165,7 @@ class Journey:
             raise _blocked(out_of_sync(self.probe, self.route, self.destination, self._manager))
         request = self._steering.refused.get(name)
         # A runtime that is there may not yet be in the cache of the worker's webhook.
-        if request and not re.search("runtime.* not found", request.message):
+        if request and not MISSING_RUNTIME.search(request.message):
             raise self._turned_down(self.destination, request.message)
         for state in dig(self.job and self.job._latest_workload(), "status.admissionChecks", []):
             if state["state"] == "Rejected":

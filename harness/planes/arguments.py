@@ -9,6 +9,7 @@ from harness.planes.pki import Certificate
 # etcd wants their names to look like a host and a port.
 ETCD_SOCKET = "localhost:1"
 _CLIENTS, _PEERS = f"unix://{ETCD_SOCKET}", "unix://localhost:2"
+NO_WATCH_LIST = "--feature-gates=WatchListClient=false"  # For a controller manager. The apiserver has WatchList off.
 
 
 def etcd_arguments(folder: Path) -> list[str]:
@@ -75,7 +76,7 @@ def controller_manager_arguments(kubeconfig: Path, *, aggregates_roles: bool) ->
         "--controllers=garbagecollector,namespace,ttl-after-finished" + ",clusterrole-aggregation" * aggregates_roles,
         "--leader-elect=false",
         "--secure-port=0",
-        "--feature-gates=WatchListClient=false",  # The apiserver has WatchList off.
+        NO_WATCH_LIST,
         "--kube-api-qps=1000",
         "--kube-api-burst=1000",
     ]

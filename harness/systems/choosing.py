@@ -125,6 +125,6 @@ class SystemChooser:
         if unanswered := [each for each in install.webhook_configurations if each not in answered | install.applied]:
             raise install.error(
                 unanswered[0],
-                "is not Kueue's, so no program here would answer it; take it out of the file, or run its program as "
-                "one of the topology's `reconcilers`, with this file as its `webhooks`",
+                "is not Kueue's, so no program here would answer it; take it out of the file, or run its program with "
+                "--operator, or as one of the topology's `reconcilers`, with this file as its `webhooks`",
             )

@@ -21,6 +21,7 @@ from harness.kube.objects import Key, Obj, dig, merged
 from harness.kube.resources import NAMESPACE
 from harness.paths import shortened
 from harness.systems.applying import Applying
+from harness.systems.caches import knows_runtime
 from harness.systems.recognising import is_configuration, is_kueues_webhooks
 from harness.topology.applied.written import Written
 from harness.topology.topology import ClusterSpec, Topology
@@ -50,6 +51,8 @@ class System:
     """Prefixes of the resources that it is configured to leave out of quotas, or to count as others."""
     answers_conversions = False
     """Whether it serves the CRDs' conversion webhooks, on `ClusterEnv.webhook_port`."""
+    checks_runtimes = False
+    """Whether its webhook refuses a job whose runtime it has not seen yet."""
     namespace = kueue.SYSTEM_NAMESPACE
     account = ""
     """The ServiceAccount that it runs as. With none it is an administrator."""
@@ -157,6 +160,10 @@ class System:
 
     def before_submit(self, kind: JobKind, job: Obj, manager: Api, waiter: Waiter) -> None:
         """Return once it is ready to be given this job."""
+        __tracebackhide__ = True
+        if kind.needs and (self.checks_runtimes or "trainer" in self.install.operator_webhooks):
+            what = f"the manager's webhooks to know the {kind.name}'s runtime"
+            waiter.eventually(lambda: knows_runtime(kind, job, manager), what)
 
     def is_serving(self, cluster: Api) -> bool:
         """Whether, having started among queues that were there already, it would treat a new job rightly."""

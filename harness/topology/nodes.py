@@ -3,9 +3,10 @@
 import re
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field, field_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator
 
-from harness.topology.schema import Quota, Section, Text
+from harness.kube.quantities import parse_quantity
+from harness.topology.schema import Quota, Section
 
 MOST_NODES = 1000
 _WORD = r"[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?"
@@ -20,14 +21,16 @@ def _key(text: str) -> str:
     return text
 
 
-def _value(text: str) -> str:
-    if not _VALUE.fullmatch(text):
+def _value(written: object) -> str:
+    if type(written) not in (str, int):
+        raise ValueError(f"{written!r:.80} is no text; put it in quotes")
+    if not _VALUE.fullmatch(text := str(written)):
         raise ValueError(f"{text!r:.80} is not a label's value; use up to 63 letters, digits, dots, dashes and _")
     return text
 
 
 _Key = Annotated[str, AfterValidator(_key)]
-_Value = Annotated[Text, AfterValidator(_value)]
+_Value = Annotated[str, BeforeValidator(_value)]
 
 
 class Taint(Section):
@@ -55,8 +58,10 @@ class NodeGroup(Section):
     @field_validator("capacity")
     @classmethod
     def _known_resources(cls, capacity: dict[str, str]) -> dict[str, str]:
-        for name in capacity:
+        for name, amount in capacity.items():
             if name not in _STANDARD_RESOURCES and not re.match(r"hugepages-|.+/", _key(name)):
                 known = ", ".join(_STANDARD_RESOURCES)
                 raise ValueError(f"{name!r} is no resource; choose from {known}, or write example.com/{name}")
+            if (name in ("gpu", "pods") or "/" in name) and parse_quantity(amount).denominator != 1:
+                raise ValueError(f"{name} is counted in whole numbers; round {amount}")
         return capacity

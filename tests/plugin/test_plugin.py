@@ -63,7 +63,7 @@ def test_a_run_with_no_fleet_loads_nothing_heavy(tmp_path):
 def test_the_public_names_are_exactly_these():
     assert sorted(harness.__all__) == sorted(
         [
-            *("Fleet", "Cluster", "Job", "Controller", "jobs", "open_fleet"),
+            *("Fleet", "Cluster", "Job", "Node", "Controller", "jobs", "open_fleet"),
             *("Fault", "ActiveFault", "State", "History", "Change", "Timeline", "Violation"),
             *("Client", "Reconciler", "Watch", "Trigger", "Webhook", "Admission", "Denied", "Key", "owner_key"),
             "Sample",

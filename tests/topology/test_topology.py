@@ -43,6 +43,17 @@ def test_overrides_win_over_the_file_and_leave_the_rest(tmp_path):
         ("reconcilers: [{name: a}]", r"reconcilers\[0\]: give either `factory`"),
         ("reconcilers: ['no.such:thing']", r"reconcilers\[0\].factory: cannot import 'no.such:thing'"),
         ("reconcilers: [{name: a, command: [x], clusters: far}]", "the reconciler a is for the cluster 'far'"),
+        ("workers: [{nodes: [{cuont: 2}]}]", r"workers\[0\].nodes\[0\].cuont: .*did you mean `count`"),
+        ("workers: [{nodes: -1}]", r"workers\[0\].nodes\[0\].count: should be greater than or equal to 0"),
+        ("workers: [{nodes: [{count: 600}, {count: 600}]}]", r"workers\[0\].nodes: a cluster can have at most 1000"),
+        ("manager: {nodes: {capacity: {gpus: 8}}}", r"manager.nodes\[0\].capacity: 'gpus' is no resource; choose"),
+        ("manager: {nodes: {capacity: {gpu: 0.5}}}", r"manager.nodes\[0\].capacity: gpu is counted in whole"),
+        ("manager: {nodes: {labels: {a b: c}}}", r"manager.nodes\[0\].labels.*'a b' is not a label's key"),
+        (
+            "manager: {nodes: {labels: {spot: true}}}",
+            r"manager.nodes\[0\].labels.spot: True is no text; put it in quotes",
+        ),
+        ("manager: {nodes: {taints: [{key: a}]}}", r"manager.nodes\[0\].taints\[0\].effect: "),
         ("- workers", "must hold exactly one YAML document"),
     ],
 )
@@ -65,7 +76,9 @@ values = st.recursive(
     st.none() | st.booleans() | st.integers(-2, 30) | st.sampled_from(["", "a", "1Gi", "a/b", "all", "~x", ":"]),
     lambda inner: (
         st.lists(inner, max_size=2)
-        | st.dictionaries(st.sampled_from(["name", "quota", "command", "factory", "clusters"]), inner, max_size=2)
+        | st.dictionaries(
+            st.sampled_from(["name", "quota", "command", "factory", "clusters", "nodes", "labels"]), inner, max_size=2
+        )
     ),
     max_leaves=4,
 )

@@ -11,17 +11,20 @@ from harness.controllers.programs.launch import Launch
 from harness.downloads.binaries import CONTROLLER_MANAGER, SCHEDULER, PodPrograms
 from harness.execution.outcomes import JobOutcomes
 from harness.execution.pods.kubelet import Kubelet
-from harness.execution.pods.nodes import nodes_of, with_taints
+from harness.execution.pods.nodes import nodes_of
 from harness.kube.api import Api
 from harness.kube.objects import name_of
 from harness.kube.resources import NODE
+from harness.planes.arguments import NO_WATCH_LIST
 from harness.planes.backend import GO_TUNING
 from harness.topology.nodes import NodeGroup
 
 __all__ = ["CONTROLLER_MANAGER", "KUBELET", "SCHEDULER", "pod_controllers", "register_nodes"]
 
 KUBELET = "kubelet"
-_CONTROLLERS = ("job", "deployment", "replicaset", "statefulset", "taint-eviction")
+_CONTROLLERS = ("job", "deployment", "replicaset", "statefulset", "taint-eviction", "node-lifecycle")
+# Eviction by taint needs the node lifecycle controller's index. No node sends heartbeats, so it must not wait for any.
+_NO_HEARTBEATS = tuple(f"--node-{each}-period=1000h" for each in ("monitor", "monitor-grace", "startup-grace"))
 _COMMON_FLAGS = ("--leader-elect=false", "--secure-port=0", "--kube-api-qps=1000", "--kube-api-burst=1000")
 
 
@@ -36,17 +39,18 @@ def pod_controllers(env: ClusterEnv, programs: PodPrograms, outcomes: JobOutcome
         )
         return ControllerSpec(name, [env.name], launch, built_in=True)
 
-    controllers = f"--controllers={','.join(f'{each}-controller' for each in _CONTROLLERS)}"
+    controllers = ",".join(f"{each}-controller" for each in _CONTROLLERS)
+    flags = (f"--controllers={controllers}", *_NO_HEARTBEATS, NO_WATCH_LIST)
     return [
         ControllerSpec(KUBELET, [env.name], partial(Kubelet, outcomes), built_in=True),
         program(SCHEDULER, programs.scheduler, ["pods", "nodes"]),
-        program(CONTROLLER_MANAGER, programs.controller_manager, ["pods", "jobs", "statefulsets"], controllers),
+        program(CONTROLLER_MANAGER, programs.controller_manager, ["pods", "jobs", "statefulsets"], *flags),
     ]
 
 
 def register_nodes(env: ClusterEnv, groups: Sequence[NodeGroup] | None, kubernetes: str) -> None:
-    """Admission taints each new node as not ready, and no node lifecycle controller runs to undo that."""
+    """Admission taints a new node as not ready, and a test is not to begin before that is undone."""
     with closing(Api(env.links.link(f"{KUBELET}@{env.name}", env.name).connection)) as api:
         for node in nodes_of(env.name, groups, kubernetes):
-            created = api.call("POST", NODE.path(), node)
-            api.call("PUT", NODE.path(name=name_of(node)), with_taints(created, answers=True))
+            api.call("POST", NODE.path(), node)
+            api.patch(NODE, name_of(node), {"spec": node["spec"]})

@@ -8,8 +8,7 @@ from harness.kube.objects import Obj, dig, merged, timestamp
 from harness.kube.resources import NODE
 from harness.topology.nodes import NodeGroup
 
-UNREACHABLE = "node.kubernetes.io/unreachable"
-NOT_READY = "node.kubernetes.io/not-ready"
+_UNREACHABLE = "node.kubernetes.io/unreachable"
 _DEFAULT_COUNT = 3
 # One node holds all that a worker's default quota admits.
 _AMPLE = (("cpu", "1000"), ("memory", "4Ti"), ("ephemeral-storage", "16Ti"), ("pods", "1000"))
@@ -24,7 +23,7 @@ def nodes_of(cluster: str, groups: Sequence[NodeGroup] | None, kubernetes: str) 
 
 
 def is_unreachable(node: Obj) -> bool:
-    return any(each["key"] == UNREACHABLE for each in dig(node, "spec.taints", []))
+    return any((each["key"], each["effect"]) == (_UNREACHABLE, "NoExecute") for each in dig(node, "spec.taints", []))
 
 
 def set_conditions(node: Obj, *, answers: bool) -> None:
@@ -32,13 +31,13 @@ def set_conditions(node: Obj, *, answers: bool) -> None:
         if answers:
             set_condition(node, type, type == "Ready", "KubeletReady" if type == "Ready" else f"KubeletHasNo{type}")
         else:
-            shown = set_condition(node, type, False, "NodeStatusUnknown", "Kubelet stopped posting node status.")
+            shown = set_condition(node, type, False, "NodeStatusUnknown", "The node does not answer.")
             shown.update(status="Unknown", lastTransitionTime=timestamp())
 
 
 def with_taints(node: Obj, *, answers: bool) -> Obj:
-    others = [each for each in dig(node, "spec.taints", []) if each["key"] not in (UNREACHABLE, NOT_READY)]
-    ours = [{"key": UNREACHABLE, "effect": effect, "timeAdded": timestamp()} for effect in ("NoSchedule", "NoExecute")]
+    others = [each for each in dig(node, "spec.taints", []) if each["key"] != _UNREACHABLE]
+    ours = [{"key": _UNREACHABLE, "effect": effect, "timeAdded": timestamp()} for effect in ("NoSchedule", "NoExecute")]
     return merged(node, {"spec": {"taints": others if answers else [*others, *ours]}})
 
 

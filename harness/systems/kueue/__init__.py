@@ -17,7 +17,7 @@ from harness.kube.objects import Key, Obj, changed_fields, dig, namespace_of
 from harness.kube.resources import SECRET
 from harness.settings import Settings
 from harness.systems.applying import namespace_named
-from harness.systems.kueue.caches import knows_queues, knows_runtime
+from harness.systems.caches import knows_queues
 from harness.systems.kueue.configuration import configuration
 from harness.systems.kueue.deployment import deployment_in
 from harness.systems.kueue.launching import arguments, launch_of
@@ -33,6 +33,7 @@ from harness.topology.topology import SYSTEM_NAME, ClusterSpec, Topology
 class Kueue(System):
     quiet = Quiet(look=1.5, settle=1.5)  # It batches events for a second.
     answers_conversions = True
+    checks_runtimes = True
 
     def __init__(
         self,
@@ -114,12 +115,6 @@ class Kueue(System):
             if obj["kind"] == kueue.ADMISSION_CHECK.kind and not may_stay_inactive:
                 wait_active({env.name: made}, waiter)
         return made
-
-    def before_submit(self, kind: JobKind, job: Obj, manager: Api, waiter: Waiter) -> None:
-        __tracebackhide__ = True
-        if kind.needs:
-            what = f"the manager's webhook to know the {kind.name}'s runtime"
-            waiter.eventually(lambda: knows_runtime(kind, job, manager), what)
 
     def is_serving(self, cluster: Api) -> bool:
         enabled = [kind for kind in self.kinds if not self.ignores(kind)]

@@ -1,4 +1,6 @@
-"""Knowing when Kueue's webhooks have caught up. They answer from caches, and are ready before those are."""
+"""Knowing when Kueue's and Trainer's webhooks have caught up. They answer from caches, which may lag."""
+
+import re
 
 from harness.jobs.kind import JobKind, MissingDependencyError
 from harness.kube import kueue
@@ -6,13 +8,15 @@ from harness.kube.api import Api
 from harness.kube.errors import ApiError
 from harness.kube.objects import Obj, dig, name_of, namespace_of
 
+MISSING_RUNTIME = re.compile("runtime.* not found", re.IGNORECASE)
+
 
 def knows_runtime(kind: JobKind, job: Obj, cluster: Api) -> bool:
     """True too if there is no such runtime."""
     try:
         _dry_run(kind, job, cluster)
     except ApiError as error:
-        return not ("runtime" in error.message and "not found" in error.message and _resolves(kind, job, cluster))
+        return not (MISSING_RUNTIME.search(error.message) and _resolves(kind, job, cluster))
     return True
 
 
