@@ -48,11 +48,13 @@ def pod_requests(template: Obj) -> Amounts:
     sidecars: Amounts = {}
     peaks = []
     for container in dig(template, "spec.initContainers", []):
-        peaks.append(total([sidecars, _requests(container)]))
+        peaks.append(total([sidecars, container_requests(container)]))
         if container.get("restartPolicy") == "Always":
             sidecars = peaks[-1]
-    running = total([sidecars, *map(_requests, dig(template, "spec.containers", []))])
-    pod_level = {name: amount for name, amount in _requests(dig(template, "spec", {})).items() if _is_pod_level(name)}
+    running = total([sidecars, *map(container_requests, dig(template, "spec.containers", []))])
+    pod_level = {
+        name: amount for name, amount in container_requests(dig(template, "spec", {})).items() if _is_pod_level(name)
+    }
     return total([largest([running, *peaks]) | pod_level, parse_amounts(dig(template, "spec.overhead"))])
 
 
@@ -61,7 +63,7 @@ def pod_set_usage(template: Obj, count: int) -> Amounts:
     return {name: _rounded_up(name, amount) * count for name, amount in pod_requests(template).items()}
 
 
-def _requests(holder: Obj) -> Amounts:
+def container_requests(holder: Obj) -> Amounts:
     """A limit stands in for a missing request."""
     return parse_amounts(dig(holder, "resources.limits")) | parse_amounts(dig(holder, "resources.requests"))
 

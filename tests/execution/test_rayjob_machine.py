@@ -8,12 +8,15 @@ from hypothesis import strategies as st
 
 from harness import jobs
 from harness.execution.outcomes import Ending, Result
-from harness.execution.standins.rayjob_machine import Action, Facts, advance
+from harness.execution.standins.rayjob_machine import advance
+from harness.execution.standins.rayjob_step import Action, Facts
 from harness.jobs.kinds.rayjob_states import TRANSITIONS, State, is_legal, state_of
 from harness.kube.objects import clone
 
-READY = {"status": {"state": "ready"}}
+READY = {**jobs.raycluster("train-00000"), "status": {"state": "ready"}}
+READY["metadata"]["uid"] = "1"
 DONE = {"status": {"conditions": [{"type": "Complete", "status": "True"}]}}
+BROKEN = {"status": {"conditions": [{"type": "Failed", "status": "True"}]}}
 TERMINAL = {"Complete", "Failed", "ValidationFailed"}
 
 specs = st.fixed_dictionaries(
@@ -28,7 +31,7 @@ moments = st.fixed_dictionaries(
     {
         "edit": st.sampled_from([{}, {}, {}, {"suspend": True}, {"suspend": False}, {"jobId": "mine"}]),
         "cluster": st.sampled_from([READY, None, {"status": {}}]),
-        "submitter": st.sampled_from([None, DONE, {"status": {}}]),
+        "submitter": st.sampled_from([None, DONE, BROKEN, {"status": {}}]),
         "ending": st.none() | st.sampled_from([Ending(result, "why") for result in Result]),
     }
 )
@@ -60,7 +63,7 @@ def test_every_run_keeps_the_rules(spec, world):
             assert set(step.actions) <= {Action.DELETE_CLUSTER}
         if old in ("Suspending", "Retrying") and new != old != "ValidationFailed" != new:
             assert (step.facts.cluster, step.facts.submitter) == (None, None)
-            assert not status.keys() & {"rayClusterName", "jobStatus", "message"}
+            assert not status.keys() & {"rayClusterName", "jobStatus", "rayJobInfo", "message"}
         assert ("endTime" in status) == (new in ("Complete", "Failed"))
         assert status.get("failed", 0) <= spec.get("backoffLimit", 0) + 1
         if new == "Failed":
@@ -68,8 +71,21 @@ def test_every_run_keeps_the_rules(spec, world):
             assert status["message"]
 
 
-def test_only_terminal_states_have_no_way_out():
-    assert set(State) - TRANSITIONS.keys() == TERMINAL
+@settings(max_examples=100)
+@given(specs, st.lists(moments, min_size=1, max_size=20), moments)
+def test_an_invalid_edit_ends_any_run_for_good(spec, world, moment):
+    edits = [{**moment, "edit": {"ttlSecondsAfterFinished": ttl}} for ttl in (-1, 0)]
+
+    (before, _), (broken, step), (mended, last) = run(spec, [*world, *edits])[-3:]
+
+    assert state_of(broken) == "ValidationFailed"
+    assert broken["status"].get("endTime") == before["status"].get("endTime")
+    assert (mended["status"], step.actions, last.actions) == (broken["status"], [], [])
+
+
+def test_a_finished_job_can_only_fail_validation_and_nothing_follows_that():
+    assert set(State) - TRANSITIONS.keys() == {"ValidationFailed"}
+    assert TRANSITIONS["Complete"] == TRANSITIONS["Failed"] == {"ValidationFailed"}
 
 
 @pytest.mark.parametrize(

@@ -42,7 +42,9 @@ def test_policy_is_set_and_the_remote_copy_goes_back_to_the_operator(kind):
 
 
 @pytest.mark.parametrize(
-    "kind", [each for each in built_in_kinds() if each.name not in ("RayJob", "TrainJob")], ids=lambda kind: kind.name
+    "kind",
+    [each for each in built_in_kinds() if each.name not in ("RayJob", "RayCluster", "TrainJob", "JobSet")],
+    ids=lambda kind: kind.name,
 )
 @pytest.mark.parametrize("ending", [jobs.Phase.SUCCEEDED, jobs.Phase.FAILED])
 def test_each_simulated_phase_reads_back_as_itself(kind, ending):

@@ -5,29 +5,26 @@ import time
 from collections.abc import Iterable
 
 from harness.controllers.python.reconciler import Watch, owner_key
-from harness.execution.outcomes import Ending, Result
-from harness.execution.standins.rayjob_machine import Action, Facts, advance
-from harness.execution.standins.stand_in import StandIn
+from harness.execution.standins.ray_children import job_cluster, job_head_service, submitter_job
+from harness.execution.standins.rayjob_machine import advance
+from harness.execution.standins.rayjob_step import Action, Facts
+from harness.execution.standins.rayjob_validation import validation_error
+from harness.execution.standins.stand_in import SERVICE, StandIn
 from harness.jobs.kinds.batch_job import JOB
 from harness.jobs.kinds.raycluster import RAYCLUSTER
-from harness.jobs.kinds.rayjob import submission_mode, submitter_template
+from harness.jobs.kinds.rayjob import RAYJOB, submission_mode
 from harness.jobs.kinds.rayjob_states import State, state_of
 from harness.kube.objects import (
     Obj,
-    annotations_of,
     dig,
-    ensure,
     has_finalizer,
     is_terminating,
-    labels_of,
     name_of,
     namespace_of,
-    owner_reference,
     revision_of,
     uid_of,
     with_finalizer,
 )
-from harness.kube.resources import Resource
 
 _FINALIZER = "ray.io/rayjob-finalizer"
 _SELECTED_CLUSTER_POLL = 0.25
@@ -42,13 +39,14 @@ class RayJobOperator(StandIn):
             if has_finalizer(job, _FINALIZER):
                 self.client.update(with_finalizer(job, _FINALIZER, False))
             return None
-        if not has_finalizer(job, _FINALIZER):
+        if state_of(job) == State.NEW and not has_finalizer(job, _FINALIZER) and not validation_error(job):
             job = self.client.update(with_finalizer(job, _FINALIZER, True))
         facts = self._facts(job)
         step = advance(job, facts)
+        updated = {**job, "status": step.status}
         for action in step.actions:
-            self._do(action, job, facts)
-        self.save_status({"status": dig(job, "status", {})}, {**job, "status": step.status})
+            self._do(action, updated, facts)
+        self.save_status({"status": dig(job, "status", {})}, updated)
         # A selected cluster is not ours, so its changes do not wake us.
         if dig(job, "spec.clusterSelector") and state_of(job) == State.INITIALIZING:
             return _SELECTED_CLUSTER_POLL
@@ -69,25 +67,22 @@ class RayJobOperator(StandIn):
     def _do(self, action: Action, job: Obj, facts: Facts) -> None:
         match action, facts:
             case Action.CREATE_CLUSTER, _:
-                inherited = {"labels": labels_of(job), "annotations": annotations_of(job)}
-                metadata = {"name": job["status"]["rayClusterName"], **inherited}
-                self._create(job, RAYCLUSTER, metadata, job["spec"]["rayClusterSpec"])
-            case Action.CREATE_SUBMITTER, _:
-                template = submitter_template(job)
-                ensure(template, "spec").setdefault("restartPolicy", "Never")
-                spec = {"backoffLimit": dig(job, "spec.submitterConfig.backoffLimit", 2), "template": template}
-                self._create(job, JOB, {"name": name_of(job)}, spec)
-            case Action.END_SUBMITTER, Facts(submitter=dict(submitter), ending=Ending(result, message)):
-                # The submitter only follows the logs, so it succeeds even when the application fails.
-                own = Result.FAILED if result is Result.SUBMISSION_FAILED else Result.SUCCEEDED
-                self.outcomes.end(uid_of(submitter), Ending(own, message))
-            case Action.DELETE_CLUSTER, Facts(cluster=dict(child)):
-                self.client.delete(RAYCLUSTER, name_of(child), namespace_of(child), uid=uid_of(child))
-            case Action.DELETE_SUBMITTER, Facts(submitter=dict(child)):
-                self.client.delete(JOB, name_of(child), namespace_of(child), uid=uid_of(child))
-
-    def _create(self, job: Obj, resource: Resource, metadata: Obj, spec: Obj) -> None:
-        metadata = {**metadata, "namespace": namespace_of(job), "ownerReferences": [owner_reference(job)]}
-        self.client.create(
-            {"apiVersion": resource.api_version, "kind": resource.kind, "metadata": metadata, "spec": spec}
-        )
+                self.client.create(job_cluster(job))
+            case Action.CREATE_SUBMITTER, Facts(cluster=dict(cluster)):
+                self.client.create(submitter_job(job, cluster))
+            case Action.POINT_SERVICE, Facts(cluster=dict(cluster)):
+                wanted = job_head_service(job, cluster)
+                present = self.create_if_absent(job, SERVICE, wanted)
+                if dig(present, "spec.selector") != wanted["spec"]["selector"]:
+                    self.client.update({**present, "spec": wanted["spec"]})
+            case Action.DELETE_WORKERS, Facts(cluster=dict(cluster)):
+                if working := [each for each in dig(cluster, "spec.workerGroupSpecs", []) if not each.get("suspend")]:
+                    for group in working:
+                        group["suspend"] = True
+                    self.client.update(cluster)
+            case Action.DELETE_CLUSTER, Facts(cluster=dict(cluster)):
+                self.delete(RAYCLUSTER, cluster)
+            case Action.DELETE_SUBMITTER, Facts(submitter=dict(submitter)):
+                self.delete(JOB, submitter)
+            case Action.DELETE_SELF, _:
+                self.delete(RAYJOB, job)

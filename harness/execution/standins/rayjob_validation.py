@@ -1,30 +1,64 @@
 """The checks that end a RayJob in `ValidationFailed`."""
 
-import re
+from itertools import chain
 
+import yaml
+
+from harness.execution.standins.raycluster_validation import Rules, first_broken, name_rule, restarts_pods, spec_rules
+from harness.execution.standins.rayjob_deletion import strategy_rules
 from harness.jobs.kinds.rayjob import submission_mode
-from harness.kube.objects import Obj, dig, name_of
+from harness.jobs.kinds.rayjob_states import State, state_of
+from harness.kube.objects import Obj, dig
 
-_NAME = re.compile(r"[a-z]([-a-z0-9]{0,45}[a-z0-9])?")
+SELECTOR_KEY = "ray.io/cluster"
+_LONGEST_NAME = 47
 
 
 def validation_error(job: Obj) -> str | None:
-    spec, mode = job["spec"], submission_mode(job)
-    shuts_down, selects = spec.get("shutdownAfterJobFinishes"), spec.get("clusterSelector")
-    ttl, retries = dig(spec, "ttlSecondsAfterFinished", 0), dig(spec, "backoffLimit", 0)
-    deadlines = [dig(spec, name, 1) for name in ("activeDeadlineSeconds", "preRunningDeadlineSeconds")]
-    customises_submitter = "submitterPodTemplate" in spec or "submitterConfig" in spec
-    rules = (
-        (not _NAME.fullmatch(name_of(job)), "the name must be a DNS-1035 label of at most 47 characters"),
-        (spec.get("suspend") and not shuts_down, "suspend needs shutdownAfterJobFinishes"),
-        (ttl > 0 and not shuts_down, "ttlSecondsAfterFinished needs shutdownAfterJobFinishes"),
-        (spec.get("suspend") and selects, "suspend cannot be used with clusterSelector"),
-        (not selects and "rayClusterSpec" not in spec, "one of rayClusterSpec and clusterSelector is needed"),
-        (retries > 0 and selects, "backoffLimit cannot be used with clusterSelector"),
-        (retries > 0 and mode == "InteractiveMode", "backoffLimit cannot be used with InteractiveMode"),
-        (min(deadlines) <= 0, "a deadline must be a positive number of seconds"),
-        (min(ttl, retries) < 0, "ttlSecondsAfterFinished and backoffLimit cannot be negative"),
-        (mode == "SidecarMode" and customises_submitter, "SidecarMode takes no submitter template or config"),
-        (dig(spec, "deletionStrategy.deletionRules") and shuts_down, "deletionRules excludes shutdownAfterJobFinishes"),
-    )
-    return next((message for broken, message in rules if broken), None)
+    return first_broken(chain(_own_rules(job), strategy_rules(job), _cluster_rules(job), _mode_rules(job)))
+
+
+def _own_rules(job: Obj) -> Rules:
+    spec = dig(job, "spec", {})
+    shuts_down, ttl = spec.get("shutdownAfterJobFinishes"), dig(spec, "ttlSecondsAfterFinished", 0)
+    yield name_rule(job, _LONGEST_NAME)
+    yield spec.get("suspend") and not shuts_down, "suspend needs shutdownAfterJobFinishes"
+    yield ttl > 0 and not shuts_down, "ttlSecondsAfterFinished needs shutdownAfterJobFinishes"
+    yield min(ttl, dig(spec, "backoffLimit", 0)) < 0, "ttlSecondsAfterFinished and backoffLimit cannot be negative"
+    for name in ("activeDeadlineSeconds", "preRunningDeadlineSeconds"):
+        yield dig(spec, name, 1) <= 0, f"{name} must be a positive number of seconds"
+    yield not _is_mapping(str(dig(spec, "runtimeEnvYAML", ""))), "runtimeEnvYAML must be a mapping in YAML"
+
+
+def _cluster_rules(job: Obj) -> Rules:
+    selector, own = dig(job, "spec.clusterSelector"), dig(job, "spec.rayClusterSpec")
+    yield not selector and own is None, "one of rayClusterSpec and clusterSelector is needed"
+    if selector:
+        yield dig(job, "spec.suspend"), "suspend cannot be used with clusterSelector"
+        yield not selector.get(SELECTOR_KEY), f"clusterSelector needs a name under {SELECTOR_KEY}"
+        yield submission_mode(job) == "SidecarMode", "SidecarMode cannot be used with clusterSelector"
+        yield dig(job, "spec.backoffLimit", 0) > 0, "backoffLimit cannot be used with clusterSelector"
+    if own is not None:
+        yield dig(own, "authOptions.enableK8sTokenAuth"), "a RayJob cannot use enableK8sTokenAuth"
+        yield from spec_rules(job, own)
+
+
+def _mode_rules(job: Obj) -> Rules:
+    spec, mode = dig(job, "spec", {}), submission_mode(job)
+    if mode == "InteractiveMode":
+        yield dig(spec, "backoffLimit", 0) > 0, "backoffLimit cannot be used with InteractiveMode"
+    else:
+        yield state_of(job) == State.WAITING, "only a job in InteractiveMode can be Waiting"
+    if mode == "SidecarMode":
+        yield (
+            spec.keys() & {"submitterPodTemplate", "submitterConfig"},
+            "SidecarMode takes no submitter template or config",
+        )
+        yield restarts_pods(dig(spec, "rayClusterSpec.headGroupSpec", {})), "SidecarMode needs restartPolicy Never"
+
+
+def _is_mapping(text: str) -> bool:
+    try:
+        return isinstance(next(yaml.load_all(text, yaml.CSafeLoader), None), dict | None)
+    except (yaml.YAMLError, ValueError):
+        return False

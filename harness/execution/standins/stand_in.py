@@ -2,14 +2,32 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 from harness.controllers.python.client import Client
 from harness.controllers.python.reconciler import Trigger, Watch
 from harness.execution.outcomes import JobOutcomes, Result
 from harness.jobs.kind import JobKind, Phase
-from harness.kube.errors import ConflictError
-from harness.kube.objects import Key, Obj, clone, controller_of, is_terminating, name_of, namespace_of, uid_of
+from harness.kube.errors import ConflictError, NotFoundError
+from harness.kube.objects import (
+    Key,
+    Obj,
+    clone,
+    controller_of,
+    is_terminating,
+    name_of,
+    namespace_of,
+    owner_reference,
+    uid_of,
+)
 from harness.kube.resources import Resource
+
+SERVICE = Resource("v1", "Service", "services")
+
+
+def child_of(owner: Obj, resource: Resource, metadata: Obj, **fields: object) -> Obj:
+    metadata = {**metadata, "namespace": namespace_of(owner), "ownerReferences": [owner_reference(owner)]}
+    return {"apiVersion": resource.api_version, "kind": resource.kind, "metadata": metadata, **fields}
 
 
 class StandIn(ABC):
@@ -31,11 +49,32 @@ class StandIn(ABC):
         """Reconcile a job that is this operator's to manage."""
 
     def child(self, job: Obj, resource: Resource, name: str) -> Obj | None:
-        """The job's own child. One left by an earlier job of the same name is an error until it has gone."""
-        found = self.client.cache.find(resource, name, namespace_of(job))
+        """The job's own child. Any other object of that name is an error until it has gone."""
+        found = self.find_unless_left_over(job, resource, name)
         if found and (controller_of(found) or {}).get("uid") != uid_of(job):
             raise ConflictError(409, "AlreadyExists", f"{resource.kind} {name} belongs to something else")
         return found
+
+    def find_unless_left_over(self, job: Obj, resource: Resource, name: str) -> Obj | None:
+        """What an earlier job of the same name has left is deleted here, since there may be no garbage collector."""
+        found = self.client.cache.find(resource, name, namespace_of(job))
+        owner = (found and controller_of(found)) or {}
+        is_namesakes = (owner.get("kind"), owner.get("name")) == (job["kind"], name_of(job))
+        if found and is_namesakes and owner["uid"] != uid_of(job):
+            self.delete(resource, found)
+            raise ConflictError(409, "AlreadyExists", f"{resource.kind} {name} is left from an earlier {job['kind']}")
+        return found
+
+    def create_if_absent(self, job: Obj, resource: Resource, child: Obj) -> Obj:
+        """For a child that the real operator uses whoever owns it."""
+        return self.find_unless_left_over(job, resource, name_of(child)) or self.client.create(child)
+
+    def delete(self, resource: Resource, obj: Obj, *, dependents_first: bool = False) -> None:
+        if not is_terminating(obj):
+            policy = "Foreground" if dependents_first else "Background"
+            options = {"propagationPolicy": policy, "preconditions": {"uid": uid_of(obj)}}
+            with suppress(NotFoundError):
+                self.client.call("DELETE", resource.path(namespace_of(obj), name_of(obj)), options)
 
     def save_status(self, before: Obj, after: Obj) -> None:
         if after.get("status") != before.get("status"):
@@ -45,13 +84,17 @@ class StandIn(ABC):
 class StatusOperator(StandIn):
     """Makes no children, and shows the status that the kind gives for each phase."""
 
-    def operate(self, job: Obj) -> None:
-        if is_terminating(job) or self.kind.outcome(job):
-            return
-        ending = self.outcomes.ending(self.kind.run_id(job))
+    def operate(self, job: Obj) -> float | None:
+        if not is_terminating(job) and not self.kind.outcome(job):
+            self.save_status(job, self.simulated(job))
+        return None
+
+    def simulated(self, job: Obj) -> Obj:
+        """A copy with the status that the job is to show next."""
+        ending, updated = self.outcomes.ending(self.kind.run_id(job)), clone(job)
         if self.kind.is_suspended(job):
             if self.outcomes.is_stalled("teardown") and self.kind.is_active(job):
-                return
+                return updated
             phase = Phase.SUSPENDED
         elif ending:
             phase = Phase.SUCCEEDED if ending.result is Result.SUCCEEDED else Phase.FAILED
@@ -59,9 +102,8 @@ class StatusOperator(StandIn):
             phase = Phase.STARTING
         else:
             phase = Phase.RUNNING
-        updated = clone(job)
         self.kind.simulate(updated, phase, ending.message if ending else "")
-        self.save_status(job, updated)
+        return updated
 
 
 class Dispatching:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from harness.jobs.kind import Component, Example, JobKind, Phase, Reader
 from harness.jobs.pods import EXAMPLE_WORKER, Requests, manifest, pod_template
-from harness.kube.conditions import condition, set_condition
+from harness.kube.conditions import is_true, set_condition
 from harness.kube.objects import Obj, clone, dig, ensure, timestamp
 from harness.kube.resources import Resource
 
@@ -13,6 +13,7 @@ COMPLETION_INDEX_LABEL = "batch.kubernetes.io/job-completion-index"
 # The apiserver derives these from the Job's own name and UID, so a copy must not carry them.
 _GENERATED_LABELS = ("job-name", "controller-uid", "batch.kubernetes.io/controller-uid")
 _NAME_LABEL = "batch.kubernetes.io/job-name"
+_LARGEST_COUNT = 2**31 - 1
 
 
 def job(name: str, *, pods: int = 1, requests: Requests | None = None, spec: Obj | None = None) -> Obj:
@@ -81,27 +82,49 @@ class BatchJob(JobKind):
     def simulate(self, job: Obj, phase: Phase, message: str) -> None:
         status, pods = ensure(job, "status"), parallel_pods(job["spec"])
         status.pop("active", None)
-        status["ready"] = pods if phase is Phase.RUNNING else 0
+        status.update(ready=pods if phase is Phase.RUNNING else 0, terminating=0, uncountedTerminatedPods={})
         if phase is Phase.SUSPENDED:
             set_condition(job, "Suspended", True, "JobSuspended", "Job suspended")
             return
-        if condition(job, "Suspended"):
+        if is_true(job, "Suspended"):
+            status["startTime"] = timestamp()
             set_condition(job, "Suspended", False, "JobResumed", "Job resumed")
         status.setdefault("startTime", timestamp())
         if phase is Phase.SUCCEEDED:
             status["succeeded"] = dig(job, "spec.completions", pods)
             status.setdefault("completionTime", timestamp())
             if dig(job, "spec.completionMode") == "Indexed" and status["succeeded"]:
-                last = status["succeeded"] - 1
-                status["completedIndexes"] = f"0-{last}" if last else "0"
+                status["completedIndexes"] = _indexes(status["succeeded"])
             for type in ("SuccessCriteriaMet", "Complete"):
                 set_condition(job, type, True, "CompletionsReached", message)
         elif phase is Phase.FAILED:
-            status["failed"] = dig(job, "spec.backoffLimit", 0) + 1
-            for type in ("FailureTarget", "Failed"):
-                set_condition(job, type, True, "BackoffLimitExceeded", message)
+            _show_every_pod_failing(job, message)
         elif pods:
             status["active"] = pods
+
+
+def show_failure(job: Obj, failed_pods: int, reason: str, message: str) -> None:
+    status = ensure(job, "status")
+    status.pop("active", None)
+    status.update(ready=0, **({"failed": failed_pods} if failed_pods else {}))
+    for type in ("FailureTarget", "Failed"):
+        set_condition(job, type, True, reason, message)
+
+
+def _show_every_pod_failing(job: Obj, message: str) -> None:
+    spec = job["spec"]
+    if (retries := spec.get("backoffLimitPerIndex")) is not None:
+        job["status"]["failedIndexes"] = _indexes(spec["completions"])
+        show_failure(job, spec["completions"] * (retries + 1), "FailedIndexes", message)
+        return
+    # A container that restarts in its pod uses up the limit with no new pod.
+    attempts = 1 if dig(spec, "template.spec.restartPolicy") == "OnFailure" else dig(spec, "backoffLimit", 0) + 1
+    show_failure(job, min(max(attempts, parallel_pods(spec)), _LARGEST_COUNT), "BackoffLimitExceeded", message)
+
+
+def _indexes(count: int) -> str:
+    """As a status lists the first so many."""
+    return f"0-{count - 1}" if count > 2 else ",".join(map(str, range(count)))
 
 
 def _drop_generated_labels(template: Obj) -> None:

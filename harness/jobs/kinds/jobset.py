@@ -2,11 +2,10 @@
 
 from collections.abc import Mapping
 
-from harness.jobs.kind import Component, Example, JobKind, Phase, Reader
-from harness.jobs.kinds.batch_job import COMPLETION_INDEX_LABEL, job_spec, parallel_pods
+from harness.jobs.kind import Component, Example, JobKind, Reader
+from harness.jobs.kinds.batch_job import COMPLETION_INDEX_LABEL, JOB, job_spec, parallel_pods
 from harness.jobs.pods import EXAMPLE_WORKER, Requests, manifest
-from harness.kube.conditions import condition, set_condition
-from harness.kube.objects import Obj, clone, dig, ensure
+from harness.kube.objects import Obj, clone, dig
 from harness.kube.resources import Resource
 
 JOBSET = Resource("jobset.x-k8s.io/v1alpha2", "JobSet", "jobsets")
@@ -58,6 +57,7 @@ class JobSet(JobKind):
     resource = JOBSET
     operator = "jobset.sigs.k8s.io/jobset-controller"
     kueue_framework = "jobset.x-k8s.io/jobset"
+    needs = (JOB,)
     success_condition = "Completed"
 
     def example(self, name: str) -> Example:
@@ -77,28 +77,3 @@ class JobSet(JobKind):
 
     def is_running(self, job: Obj) -> bool:
         return all_ready(dig(job, "status.replicatedJobsStatus", []))
-
-    def simulate(self, job: Obj, phase: Phase, message: str) -> None:
-        counted = {
-            Phase.SUSPENDED: ["suspended"],
-            Phase.STARTING: ["active"],
-            Phase.RUNNING: ["active", "ready"],
-            Phase.SUCCEEDED: ["succeeded"],
-            Phase.FAILED: ["failed"],
-        }[phase]
-        status = ensure(job, "status")
-        status["replicatedJobsStatus"] = [
-            {"name": entry["name"], "ready": 0, "succeeded": 0, "failed": 0, "active": 0, "suspended": 0}
-            | dict.fromkeys(counted, dig(entry, "replicas", 1))
-            for entry in dig(job, "spec.replicatedJobs", [])
-        ]
-        if phase is Phase.SUSPENDED:
-            set_condition(job, "Suspended", True, "SuspendedJobs", "jobset is suspended")
-        elif condition(job, "Suspended"):
-            set_condition(job, "Suspended", False, "ResumeJobs", "jobset is resumed")
-        if phase is Phase.SUCCEEDED:
-            status["terminalState"] = "Completed"
-            set_condition(job, "Completed", True, "AllJobsCompleted", message)
-        elif phase is Phase.FAILED:
-            status["terminalState"] = "Failed"
-            set_condition(job, "Failed", True, "FailedJobs", message)

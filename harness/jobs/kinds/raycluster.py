@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from harness.jobs.kind import Component, Example, JobKind, Outcome, Phase, Reader
+from harness.jobs.kind import Component, Example, JobKind, Outcome, Reader
 from harness.jobs.pods import EXAMPLE_WORKER, Requests, manifest, pod_template
 from harness.jobs.usage import format_amounts, largest, parse_amounts
 from harness.kube.kueue import ELASTIC_ANNOTATION
@@ -49,6 +49,7 @@ def cluster_templates(spec: Obj) -> dict[str, Obj]:
 
 
 def worker_counts(spec: Obj) -> dict[str, int]:
+    """As Kueue counts them. KubeRay keeps each group within its limits."""
     return {
         group["groupName"].lower(): dig(group, "replicas", 0) * max(dig(group, "numOfHosts", 1), 1)
         for group in dig(spec, "workerGroupSpecs", [])
@@ -60,7 +61,7 @@ def cluster_components(owner: Obj, spec: Obj) -> list[Component]:
     if len(templates) <= len(dig(spec, "workerGroupSpecs", [])):
         raise ValueError("workerGroupSpecs: a groupName is used twice, or is `head`; rename that group")
     containers = templates["head"]["spec"]["containers"]
-    if "gcsFaultToleranceOptions" in spec or annotations_of(owner).get("ray.io/ft-enabled", "").lower() == "true":
+    if is_fault_tolerant(owner, spec):
         # The Job that cleans up Redis later runs in the head's share.
         requests = ensure(containers[0], "resources.requests")
         cleanup = parse_amounts({"cpu": "200m", "memory": "256Mi"})
@@ -70,6 +71,10 @@ def cluster_components(owner: Obj, spec: Obj) -> list[Component]:
         resources = dig(spec, "autoscalerOptions.resources", {"requests": usual, "limits": usual})
         containers.append({"name": "autoscaler", "resources": clone(resources)})
     return [Component(name, counts[name], template) for name, template in templates.items()]
+
+
+def is_fault_tolerant(owner: Obj, spec: Obj) -> bool:
+    return "gcsFaultToleranceOptions" in spec or annotations_of(owner).get("ray.io/ft-enabled", "").lower() == "true"
 
 
 def is_elastic(owner: Obj) -> bool:
@@ -117,11 +122,3 @@ class RayCluster(JobKind):
     def outcome(self, job: Obj) -> Outcome | None:
         """A RayCluster runs until it is deleted."""
         return None
-
-    def simulate(self, job: Obj, phase: Phase, message: str) -> None:
-        status, workers = ensure(job, "status"), sum(worker_counts(job["spec"]).values())
-        ready = phase not in (Phase.SUSPENDED, Phase.STARTING)
-        status.pop("state", None)
-        if phase is not Phase.STARTING:
-            status["state"] = "ready" if ready else "suspended"
-        status.update(desiredWorkerReplicas=workers, readyWorkerReplicas=workers if ready else 0)

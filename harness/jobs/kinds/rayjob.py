@@ -52,13 +52,15 @@ def submission_mode(job: Obj) -> str:
     return str(dig(job, "spec.submissionMode", "K8sJobMode"))
 
 
-def submitter_template(job: Obj) -> Obj:
-    default = {"spec": {"containers": [_default_submitter(job)], "restartPolicy": "Never"}}
+def submitter_template(job: Obj, cluster: Obj | None = None) -> Obj:
+    """`cluster` is the spec of its RayCluster, if that may not be the job's own."""
+    container = default_submitter(cluster or dig(job, "spec.rayClusterSpec", {}))
+    default = {"spec": {"containers": [container], "restartPolicy": "Never"}}
     return clone(job["spec"].get("submitterPodTemplate") or default)
 
 
-def _default_submitter(job: Obj) -> Obj:
-    image = dig(job, "spec.rayClusterSpec.headGroupSpec.template.spec.containers.0.image")
+def default_submitter(cluster: Obj) -> Obj:
+    image = dig(cluster, "headGroupSpec.template.spec.containers.0.image")
     resources = {"requests": {"cpu": "500m", "memory": "200Mi"}, "limits": {"cpu": "1", "memory": "1Gi"}}
     return {"name": SUBMITTER_CONTAINER, **({"image": image} if image else {}), "resources": resources}
 
@@ -80,7 +82,7 @@ class RayJob(JobKind):
         if submission_mode(job) == "K8sJobMode":
             components.append(Component("submitter", 1, submitter_template(job)))
         elif submission_mode(job) == "SidecarMode":
-            components[0].template["spec"]["containers"].append(_default_submitter(job))
+            components[0].template["spec"]["containers"].append(default_submitter(spec))
         name = dig(job, "status.rayClusterName")
         autoscaled = name and is_elastic(job) and spec.get("enableInTreeAutoscaling")
         if autoscaled and (live := cluster.find(RAYCLUSTER, name, namespace_of(job))):

@@ -31,11 +31,13 @@ _SUCCESSORS = (
     (State.SUSPENDING, (State.SUSPENDED,)),
     (State.SUSPENDED, (State.NEW,)),
     (State.RETRYING, (State.NEW,)),
+    (State.COMPLETE, ()),
+    (State.FAILED, ()),
 )
 TRANSITIONS: Mapping[str, frozenset[State]] = MappingProxyType(
     {state: frozenset((*successors, State.VALIDATION_FAILED)) for state, successors in _SUCCESSORS}
 )
-"""A state that is no key here is terminal."""
+"""KubeRay validates a job in every state, even once it has finished. Nothing follows `ValidationFailed`."""
 
 
 def state_of(job: Obj | None) -> str:

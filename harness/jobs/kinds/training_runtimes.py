@@ -3,7 +3,7 @@
 from typing import Any
 
 from harness.jobs.kind import MissingDependencyError, Reader
-from harness.kube.objects import Key, Obj, clone, dig, labels_of, namespace_of
+from harness.kube.objects import Key, Obj, clone, dig, labels_of, merged, namespace_of
 from harness.kube.resources import Resource
 
 API_VERSION = "trainer.kubeflow.org/v1alpha1"
@@ -23,7 +23,17 @@ def runtime_of(job: Obj, cluster: Reader) -> Obj:
     return runtime
 
 
-def render_jobset_spec(job: Obj, runtime: Obj) -> Obj:
+def render_jobset_metadata(job: Obj, runtime: Obj) -> Obj:
+    patches = [dig(each, "trainingRuntimeSpec.template") for each in dig(job, "spec.runtimePatches", [])]
+    templates = [dig(runtime, "spec.template"), *patches]
+    return {
+        section: {name: value for each in templates for name, value in dig(each, f"metadata.{section}", {}).items()}
+        for section in ("labels", "annotations")
+    }
+
+
+def render_jobset_spec(job: Obj, runtime: Obj, *, merges_resources: bool) -> Obj:
+    """Trainer v2.3.0 merges `resourcesPerNode` into the runtime's. Kueue v0.19.2 counts by v2.2.1, which replaces."""
     spec: Obj = clone(dig(runtime, "spec.template.spec", {}))
     for patch in dig(job, "spec.runtimePatches", []):
         patched = {each["name"]: each for each in dig(patch, "trainingRuntimeSpec.template.spec.replicatedJobs", [])}
@@ -41,6 +51,7 @@ def render_jobset_spec(job: Obj, runtime: Obj) -> Obj:
         for container in dig(job_spec, "template.spec.containers", []):
             if container["name"] == "node" and (step == "trainer" or is_mpi_node):
                 _override_node(container, dig(job, "spec.trainer", {}), is_trainer=step == "trainer")
+                _size_node(container, dig(job, "spec.trainer.resourcesPerNode", {}), runtime, merges_resources)
     return spec
 
 
@@ -63,8 +74,14 @@ def _override_node(container: Obj, trainer: Obj, *, is_trainer: bool) -> None:
         container.update({field: trainer[field] for field in ("image", "command", "args") if field in trainer})
     if trainer.get("env"):
         container["env"] = _strategic_merge(container.get("env", []), clone(trainer["env"]))
-    if any(dig(trainer, f"resourcesPerNode.{side}") is not None for side in ("requests", "limits")):
-        container["resources"] = clone(trainer["resourcesPerNode"])
+
+
+def _size_node(container: Obj, asked: Obj, runtime: Obj, merges: bool) -> None:
+    sides = {side: clone(asked[side]) for side in ("requests", "limits") if asked.get(side) is not None}
+    if sides and not merges:
+        container["resources"] = clone(asked)
+    elif sides and dig(runtime, "spec.mlPolicy") is not None:
+        container["resources"] = merged(dig(container, "resources", {}), sides)
 
 
 def _strategic_merge(base: Any, patch: Any) -> Any:

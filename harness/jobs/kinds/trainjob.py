@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from harness.jobs.kind import Component, Example, JobKind, Reader
+from harness.jobs.kinds.batch_job import JOB
 from harness.jobs.kinds.jobset import JOBSET, all_ready, any_active, replicated_components
 from harness.jobs.kinds.training_runtimes import (
     API_VERSION,
@@ -86,14 +87,14 @@ class TrainJob(JobKind):
     resource = TRAINJOB
     operator = "trainer.kubeflow.org/trainjob-controller"
     kueue_framework = "trainer.kubeflow.org/trainjob"
-    needs = (TRAINING_RUNTIME, CLUSTER_TRAINING_RUNTIME, JOBSET)
+    needs = (TRAINING_RUNTIME, CLUSTER_TRAINING_RUNTIME, JOBSET, JOB)
 
     def example(self, name: str) -> Example:
         built = trainjob(name, runtime=_RUNTIME_WITH_INITIALIZER, nodes=2, requests=EXAMPLE_WORKER)
         return Example(built, {"dataset-initializer": 1, "node": 2}, {"cpu": "3500m", "memory": "6Gi", "gpu": 2})
 
     def components(self, job: Obj, cluster: Reader) -> list[Component]:
-        return replicated_components(render_jobset_spec(job, runtime_of(job, cluster)))
+        return replicated_components(render_jobset_spec(job, runtime_of(job, cluster), merges_resources=False))
 
     def prerequisites(self, job: Obj) -> list[Obj]:
         name = dig(job, "spec.runtimeRef.name")
