@@ -54,7 +54,7 @@ def test_the_init_container_of_a_ray_worker_is_reserved(fleet, known_bug):
     [worker] = fleet.workers
     job = RAYJOB.submit(fleet)
     pods = RAYJOB.wait_for_pods(fleet, job, worker)
-    pair = [each for each in pods if each["metadata"]["labels"][POD_SET_LABEL] == RAYJOB.pair]
+    pair = [each for each in pods if each["metadata"]["labels"].get(POD_SET_LABEL) == RAYJOB.pair]
     needed = added_up(dig(each, "spec.initContainers.0.resources.requests", {}) for each in pair)
     assignments = job.workload_on(worker)["status"]["admission"]["podSetAssignments"]
     [usage] = [each["resourceUsage"] for each in assignments if each["name"] == RAYJOB.pair]

@@ -40,7 +40,7 @@ def test_a_job_goes_to_the_worker_where_one_rack_has_room(fleet, shape):
     worker = job.wait_running()
     assert worker is fleet.workers[1]
     pods = shape.wait_for_pods(fleet, job, worker)
-    pair = [each for each in pods if each["metadata"]["labels"][POD_SET_LABEL] == shape.pair]
+    pair = [each for each in pods if each["metadata"]["labels"].get(POD_SET_LABEL) == shape.pair]
     assert node_labels(worker, pair, RACK) == {"wide"}
     on_manager = job.workload["status"]["admission"]["podSetAssignments"]
     assert {(each["delayedTopologyRequest"], "topologyAssignment" in each) for each in on_manager} == {("Ready", False)}
