@@ -57,7 +57,11 @@ class Operator:
         if missing := missing_crds([*project.runs, *project.needs], real):
             raise InputError(source, f"there is no CRD {', '.join(missing)}; {remedy}")
         found = {each["kind"] for each in install.operator_webhooks.get(self.name, ())}
-        if project.serves_webhooks and (lacking := sorted({MUTATING.kind, VALIDATING.kind} - found)):
+        if (
+            project.serves_webhooks
+            and not self.manifests
+            and (lacking := sorted({MUTATING.kind, VALIDATING.kind} - found))
+        ):
             raise InputError(source, f"there is no {lacking[0]} of {project.title}; {remedy}")
 
 
