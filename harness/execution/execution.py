@@ -21,6 +21,8 @@ from harness.jobs.kind import JobKind
 from harness.jobs.registry import Kinds
 from harness.kube.objects import Obj
 from harness.links.links import Links
+from harness.planes.admission import install_webhooks
+from harness.planes.plane import Plane
 from harness.topology.topology import ClusterSpec
 
 _NO_OPERATORS = "no stand-in operator runs; take `operators: false` out of the topology"
@@ -60,9 +62,10 @@ class Execution:
             specs.append(ControllerSpec(each.name, [env.name], launch, built_in=True))
         return specs
 
-    def wire(self, env: ClusterEnv, cluster: ClusterSpec) -> None:
-        """Create what the controllers, which run by now, need on this cluster."""
+    def prepare(self, env: ClusterEnv, cluster: ClusterSpec, plane: Plane) -> None:
+        """Create what is there before any controller starts."""
         if self.plan.pods:
+            install_webhooks(plane)  # The last test's must be out of force.
             register_nodes(env, cluster.nodes, self._programs().version)
 
     def end(self, cluster: str, kind: JobKind, job: Obj, ending: Ending) -> None:

@@ -79,7 +79,6 @@ def _start(run: FleetRun, mistakes: list[ConfigurationError] | None) -> None:
     def wire(cluster: Cluster) -> list[Obj]:
         """What has to become Active."""
         system, ours = systems[cluster.name], []
-        run.execution.wire(run.envs[cluster.name], system.cluster)
         if not topology.is_own:
             if cluster.namespace not in ("default", *system.namespaces):
                 cluster.apply(namespace_named(cluster.namespace))
@@ -91,6 +90,7 @@ def _start(run: FleetRun, mistakes: list[ConfigurationError] | None) -> None:
     specs = []
     for name, env in run.envs.items():
         system = systems[name]
+        run.execution.prepare(env, system.cluster, run.planes[name])
         specs += [
             *system.controllers(env),
             *run.execution.controllers(env, system.kinds, system.install),

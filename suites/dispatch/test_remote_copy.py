@@ -54,6 +54,8 @@ def test_pods_get_the_workers_flavor_and_not_the_managers(fleet, kind):
     worker = only_room_on(fleet, fleet.workers[0])
     for cluster in (fleet.manager, worker):
         cluster.apply(kueue_object("ResourceFlavor", "default-flavor", spec={"nodeLabels": {cluster.name: "yes"}}))
+    for node in worker.list("Node"):
+        worker.patch("Node", node["metadata"]["name"], {"metadata": {"labels": {worker.name: "yes"}}})
     job = fleet.submit(kind.job())
     job.wait_running()
 

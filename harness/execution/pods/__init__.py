@@ -49,7 +49,7 @@ def pod_controllers(env: ClusterEnv, programs: PodPrograms, outcomes: JobOutcome
 
 
 def register_nodes(env: ClusterEnv, groups: Sequence[NodeGroup] | None, kubernetes: str) -> None:
-    """Admission taints a new node as not ready, and a test is not to begin before that is undone."""
+    """Admission taints a new node as not ready. Undoing that here leaves the controllers nothing to write."""
     with closing(Api(env.links.link(f"{KUBELET}@{env.name}", env.name).connection)) as api:
         for node in nodes_of(env.name, groups, kubernetes):
             api.call("POST", NODE.path(), node)

@@ -44,11 +44,12 @@ def with_taints(node: Obj, *, answers: bool) -> Obj:
 def _node(name: str, group: NodeGroup, kubernetes: str) -> Obj:
     """It has no address, so the apiserver refuses `logs` and `exec` without dialling anything."""
     capacity = dict(_AMPLE) | resource_amounts(group.capacity or {"gpu": _AMPLE_GPUS})
-    labels = {"kubernetes.io/hostname": name, "kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64"}
+    labels = {"kubernetes.io/hostname": name, "kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64"} | group.labels
+    labels |= {f"beta.{each}": labels[each] for each in ("kubernetes.io/os", "kubernetes.io/arch")}
     node: Obj = {
         "apiVersion": NODE.api_version,
         "kind": NODE.kind,
-        "metadata": {"name": name, "labels": labels | group.labels},
+        "metadata": {"name": name, "labels": labels},
         "spec": {"taints": [each.model_dump(exclude_defaults=True) for each in group.taints]},
         "status": {"capacity": capacity, "allocatable": capacity, "nodeInfo": {"kubeletVersion": f"v{kubernetes}"}},
     }
