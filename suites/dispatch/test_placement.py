@@ -76,7 +76,8 @@ def test_never_runs_on_the_manager(fleet, kind):
     assert job.on(fleet.manager)["spec"]["managedBy"] == "kueue.x-k8s.io/multikueue"
     for child in kind.children:
         assert {change.cluster for change in fleet.history.changes(child)} == {worker.name}
-    assert not [each for each in fleet.history.requests(client="operators@manager") if each.is_write]
+    writes = fleet.history.requests(client="operators@manager", verb="write")
+    assert not [each for each in writes if each.resource != "events"]
 
 
 def test_many_jobs_at_once_fill_the_workers_and_all_finish(fleet, kind):

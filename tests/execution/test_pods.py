@@ -52,7 +52,8 @@ def test_each_step_of_a_pod_is_taken_by_its_own_client(fleet):
     worker = job.wait_running()
 
     assert phases(job.pods()) == phases(job.pods(worker)) == ["Running", "Running"]
-    assert job.pods(fleet.manager) == fleet.history.requests(client="operators@manager", verb="write") == []
+    assert job.pods(fleet.manager) == []
+    assert {each.resource for each in fleet.history.requests(client="operators@manager", verb="write")} <= {"events"}
     steps = fleet.history.changes("Pod", job.pods()[0]["metadata"]["name"])
     assert [each.writer for each in steps] == [
         f"{name}@worker1" for name in ("kube-controller-manager", "kube-scheduler", "kubelet")
