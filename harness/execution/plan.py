@@ -24,14 +24,13 @@ class ExecutionPlan:
 
     @property
     def names(self) -> list[str]:
-        """Of the controllers that it starts."""
-        return [*self.operator_names, *([KUBELET, SCHEDULER] if self.pods else [])]
+        """Of the controllers that it starts, apart from the stand-ins."""
+        return [*self.operator_names[1:], *([KUBELET, SCHEDULER] if self.pods else [])]
 
     @property
     def operator_names(self) -> list[str]:
-        """Of those that `operators` stands for."""
-        ours = {OPERATORS_NAME: self.stand_ins, CONTROLLER_MANAGER: self.pods}
-        return [*(name for name, runs in ours.items() if runs), *(each.name for each in self.operators)]
+        """Of those that `operators` stands for. With no stand-ins, a controller of the user's may have that name."""
+        return [OPERATORS_NAME, *([CONTROLLER_MANAGER] if self.pods else []), *(each.name for each in self.operators)]
 
     @property
     def pause(self) -> float:

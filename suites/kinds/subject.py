@@ -40,9 +40,11 @@ class Subject:
 
     def hosts(self, job):
         """The workers on which the job has existed at any time."""
-        changes = self._fleet.history.changes(self.kind.resource.kind, job.name)
-        own = [each for each in changes if each.object["apiVersion"] == self.kind.resource.api_version]
-        return {each.cluster for each in own} - {self._fleet.manager.name}
+        changes = self._fleet.history.changes(self.kind.resource, job.name)
+        return {each.cluster for each in changes} - {self._fleet.manager.name}
+
+    def last_copy(self, job, worker):
+        return self._fleet.history.changes(self.kind.resource, job.name, cluster=worker)[-1].object
 
     def assert_admitted_whole(self, job, cluster):
         workload = job.workload_on(cluster)

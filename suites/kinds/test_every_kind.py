@@ -71,7 +71,9 @@ def test_status_is_mirrored(subject, fleet):
         job.fail("out of memory")
         outcome = subject.kind.outcome(job.wait_finished())
         assert not outcome.succeeded
-        assert "out of memory" in outcome.message
+        assert outcome == subject.kind.outcome(subject.last_copy(job, worker))
+        # Where pods run, a real operator may word the ending itself.
+        assert "out of memory" in outcome.message or worker.list("Node")
         subject.wait_reserved(fleet.manager, jobs=0)
 
 

@@ -43,10 +43,7 @@ def test_what_a_trainjob_leaves_to_its_runtime_is_reserved(fleet, known_bug):
 
     pods = TRAINJOB.wait_for_pods(fleet, job, worker)
 
-    if fleet.operators["trainer"] == "v2.3.0":
-        known_bug(
-            "resourcesPerNode is counted alone, but Trainer v2.3.0 merges it into the runtime's", releases=RELEASES
-        )
+    known_bug("resourcesPerNode is counted alone, but Trainer v2.3.0 merges it into the runtime's", releases=RELEASES)
     assert requested(pods) == reserved(job, worker)
 
 

@@ -3,6 +3,7 @@
 import pytest
 
 from harness import InputError, jobs
+from tests.objects import Copier
 
 
 @pytest.mark.fleet(operators=False, workers=1)
@@ -22,3 +23,8 @@ def test_a_kind_that_never_finishes_cannot_be_ended(fleet):
     for call in (job.succeed, job.fail, job.stop):
         with pytest.raises(InputError, match="RayCluster default/serve: a RayCluster never ends"):
             call()
+
+
+@pytest.mark.fleet("bare", workers=1)
+def test_with_no_stand_ins_their_name_is_free(fleet):
+    assert fleet.manager.start(Copier, name="operators") is fleet.manager.controller("operators")
