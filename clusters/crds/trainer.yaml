@@ -65,6 +65,11 @@ spec:
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                     properties:
+                      failurePolicy:
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                        properties:
+                          restartStrategy: {type: string, default: Recreate}
                       replicatedJobs:
                         type: array
                         items:
@@ -103,6 +108,11 @@ spec:
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                     properties:
+                      failurePolicy:
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                        properties:
+                          restartStrategy: {type: string, default: Recreate}
                       replicatedJobs:
                         type: array
                         items:

@@ -54,6 +54,8 @@ def child_job(jobset: Obj, entry: Obj, index: int, name: str) -> Obj:
         ensure(pod, "nodeSelector")[f"{_ALPHA}namespaced-job"] = f"{namespace_of(jobset)}_{name}"
         toleration = {"key": f"{_ALPHA}no-schedule", "operator": "Exists", "effect": "NoSchedule"}
         pod["tolerations"] = [*dig(pod, "tolerations", []), toleration]
+    if claimed := _claimed_volumes(jobset, pod):
+        pod["volumes"] = [*dig(pod, "volumes", []), *claimed]
     metadata = {"name": name, "labels": labels_of(template), "annotations": annotations_of(template)}
     return child_of(jobset, JOB, metadata, spec=spec)
 
@@ -92,6 +94,17 @@ def _identity(jobset: Obj, entry: Obj, index: int, name: str) -> dict[str, str]:
         pod = f"{chosen.get('replicatedJob')}-{chosen.get('jobIndex', 0)}-{chosen.get('podIndex', 0)}"
         facts["coordinator"] = f"{name_of(jobset)}-{pod}.{_subdomain(jobset)}"
     return {_PREFIX + key: str(value) for key, value in facts.items()}
+
+
+def _claimed_volumes(jobset: Obj, pod: Obj) -> list[Obj]:
+    containers = [*dig(pod, "initContainers", []), *dig(pod, "containers", [])]
+    mounted = {mount.get("name") for each in containers for mount in dig(each, "volumeMounts", [])}
+    claims = [each for policy in dig(jobset, "spec.volumeClaimPolicies", []) for each in dig(policy, "templates", [])]
+    return [
+        {"name": name, "persistentVolumeClaim": {"claimName": f"{name}-{name_of(jobset)}"}}
+        for name in (dig(each, "metadata.name") for each in claims)
+        if name in mounted
+    ]
 
 
 def _exclusion(holder: Obj) -> dict[str, str]:

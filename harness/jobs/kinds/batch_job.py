@@ -84,11 +84,11 @@ class BatchJob(JobKind):
         status.pop("active", None)
         status.update(ready=pods if phase is Phase.RUNNING else 0, terminating=0, uncountedTerminatedPods={})
         if phase is Phase.SUSPENDED:
-            set_condition(job, "Suspended", True, "JobSuspended", "Job suspended")
+            _set(job, "Suspended", True, "JobSuspended", "Job suspended")
             return
         if is_true(job, "Suspended"):
             status["startTime"] = timestamp()
-            set_condition(job, "Suspended", False, "JobResumed", "Job resumed")
+            _set(job, "Suspended", False, "JobResumed", "Job resumed")
         status.setdefault("startTime", timestamp())
         if phase is Phase.SUCCEEDED:
             status["succeeded"] = dig(job, "spec.completions", pods)
@@ -96,7 +96,7 @@ class BatchJob(JobKind):
             if dig(job, "spec.completionMode") == "Indexed" and status["succeeded"]:
                 status["completedIndexes"] = _indexes(status["succeeded"])
             for type in ("SuccessCriteriaMet", "Complete"):
-                set_condition(job, type, True, "CompletionsReached", message)
+                _set(job, type, True, "CompletionsReached", message)
         elif phase is Phase.FAILED:
             _show_every_pod_failing(job, message)
         elif pods:
@@ -108,7 +108,7 @@ def show_failure(job: Obj, failed_pods: int, reason: str, message: str) -> None:
     status.pop("active", None)
     status.update(ready=0, **({"failed": failed_pods} if failed_pods else {}))
     for type in ("FailureTarget", "Failed"):
-        set_condition(job, type, True, reason, message)
+        _set(job, type, True, reason, message)
 
 
 def _show_every_pod_failing(job: Obj, message: str) -> None:
@@ -120,6 +120,11 @@ def _show_every_pod_failing(job: Obj, message: str) -> None:
     # A container that restarts in its pod uses up the limit with no new pod.
     attempts = 1 if dig(spec, "template.spec.restartPolicy") == "OnFailure" else dig(spec, "backoffLimit", 0) + 1
     show_failure(job, min(max(attempts, parallel_pods(spec)), _LARGEST_COUNT), "BackoffLimitExceeded", message)
+
+
+def _set(job: Obj, type: str, status: bool, reason: str, message: str) -> None:
+    shown = set_condition(job, type, status, reason, message)
+    shown["lastProbeTime"] = shown.get("lastTransitionTime")
 
 
 def _indexes(count: int) -> str:
