@@ -36,7 +36,7 @@ def test_nothing_outside_systems_asks_whether_the_system_is_kueue():
 def test_the_tests_mirror_the_tree():
     packages = {each.parent.relative_to(ROOT / "tests") for each in (ROOT / "tests").rglob("__init__.py")}
     not_tests = (("cases",), ("bench",), ("mutants",), ("reference_pages",))
-    mirrored = [each for each in packages if each.parts[:1] not in not_tests]
+    mirrored = [each for each in packages if each.parts[:1] not in not_tests and each.name != "conformance"]
 
     assert [each for each in mirrored if not (ROOT / "harness" / each / "__init__.py").exists()] == []
     assert len(mirrored) > 15

@@ -27,6 +27,16 @@ class Both:
         for fleet, worker in zip(self.fleets, self.workers, strict=True):
             fleet.eventually(lambda worker=worker: _is_taken(worker, manifest), what="the webhooks to know its runtime")
 
+    def offer(self, manifest):
+        """As `create`, for a job that one side may refuse."""
+        self._jobs.append((manifest["kind"], name_of(manifest)))
+        for worker in self.workers:
+            try:
+                worker.create(manifest)
+            except ApiError as error:
+                if error.code not in (403, 422):
+                    raise
+
     def apply(self, manifest):
         """For an object that is not compared, such as a runtime."""
         for worker in self.workers:
@@ -100,7 +110,8 @@ class Both:
     def _facts(self, fleet):
         facts, cluster = {}, fleet.workers[0].name
         for job in self._jobs:
-            versions = _versions(fleet, *job)
+            if not (versions := _versions(fleet, *job)):
+                continue
             present = filter(None, [fleet.workers[0].find(*job)])
             descendants = fleet._execution.families.descendants(cluster, versions[-1])
             facts |= facts_of(versions, [*present, *(each for each in descendants if each["kind"] != "Pod")])

@@ -72,6 +72,11 @@ def _essence(obj):
     if obj["kind"] == "RayJob" and status.get("jobStatus") not in ("PENDING", "RUNNING"):
         # KubeRay no longer copies it, or does not yet, so the rest is of whichever moment it last looked at.
         status["rayClusterStatus"] = {"state": dig(status, "rayClusterStatus.state")}
+    if obj["kind"] == "RayJob":
+        # KubeRay drops them when it adds its finalizer.
+        obj["spec"] = {name: value for name, value in obj["spec"].items() if value is not False}
+    if obj["kind"] == "Service":
+        obj["spec"].get("ports", []).sort(key=lambda port: port["name"])
     if obj["kind"] == "ConfigMap" and "runtime" in obj.get("data", {}):
         runtime = yaml.safe_load(obj["data"]["runtime"])
         obj["data"]["runtime"] = {**runtime, "metadata": {"name": name_of(runtime)}}

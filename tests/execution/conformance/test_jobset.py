@@ -117,6 +117,7 @@ def test_a_jobset_is_suspended_and_resumes_with_a_new_placement(both):
         both.agree()
     both.wait_for("status.replicatedJobsStatus.0.active", 0)
     both.agree()
+    dig(built, "spec.replicatedJobs.0.template.spec")["completionMode"] = "Indexed"  # The default cannot be taken back.
     placed = dig(built, "spec.replicatedJobs.0.template.spec.template")
     placed["spec"].update(
         nodeSelector={"kubernetes.io/os": "linux"}, tolerations=[{"key": "gpu", "operator": "Exists"}]
@@ -164,22 +165,27 @@ def test_a_finished_jobset_goes_when_its_time_is_up(both):
     both.agree()
 
 
-def test_what_only_jobsets_webhook_and_pods_need_is_missing(both):
-    claim = {
-        "metadata": {"name": "data"},
-        "spec": {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}},
+def test_a_claim_is_mounted_but_not_made(both):
+    needs = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
+    policy = {
+        "templates": [{"metadata": {"name": "data"}, "spec": needs}],
+        "retentionPolicy": {"whenDeleted": "Delete"},
     }
-    built = jobset(
-        {"workers": 1},
-        suspend=True,
-        failurePolicy={"rules": [{"action": "FailJobSet"}]},
-        volumeClaimPolicies=[{"templates": [claim]}],
-    )
-    dig(built, "spec.replicatedJobs.0.template.spec.template.spec.containers.0")["volumeMounts"] = [
-        {"name": "data", "mountPath": "/data"}
-    ]
+    built = jobset({"workers": 1}, suspend=True, volumeClaimPolicies=[policy])
+    container = dig(built, "spec.replicatedJobs.0.template.spec.template.spec.containers.0")
+    container["volumeMounts"] = [{"name": "data", "mountPath": "/data"}]
 
     both.create(built)
 
     both.wait_for("status.replicatedJobsStatus.0.suspended", 1)
+    both.agree()
+
+
+def test_no_webhook_names_a_rule_or_refuses_a_jobset(both):
+    both.create(jobset({"workers": 1}, suspend=True, failurePolicy={"rules": [{"action": "FailJobSet"}]}))
+    both.wait_for("status.replicatedJobsStatus.0.suspended", 1)
+    wrong = {"successPolicy": {"operator": "All", "targetReplicatedJobs": ["absent"]}, "managedBy": "a.example/b"}
+
+    both.offer(jobs.jobset("wrong", spec=wrong))
+
     both.agree()

@@ -48,6 +48,19 @@ def test_workers_are_counted_within_their_groups_limits(both):
     both.agree()
 
 
+def test_a_raycluster_is_scaled(both):
+    cluster = jobs.raycluster("serve")
+    group = cluster["spec"]["workerGroupSpecs"][0]
+    group["maxReplicas"] = 3
+    both.create(cluster)
+    both.wait_running()
+
+    both.edit(workerGroupSpecs=[group | {"replicas": 2}])
+
+    both.wait_for("status.readyWorkerReplicas", 2)
+    both.agree()
+
+
 def test_an_invalid_raycluster_is_left_alone(both):
     cluster = jobs.raycluster("serve")
     dig(cluster, "spec.workerGroupSpecs.0")["minReplicas"] = 2

@@ -8,7 +8,7 @@ from harness.execution.outcomes import Result
 from ..invalid_ray import by_result, invalid_rayjobs, rayjob_with, rules, valid_rayjobs
 
 STATE = "status.jobDeploymentStatus"
-KEEPS = {"shutdownAfterJobFinishes": False, "submissionMode": "SidecarMode"}
+KEEPS = {"shutdownAfterJobFinishes": False}
 
 
 @pytest.fixture
@@ -59,6 +59,13 @@ def test_the_children_take_after_a_customised_rayjob(both):
     dig(job, "spec.rayClusterSpec.headGroupSpec.template.spec.containers.0")["ports"] = [port]
 
     both.create(job)
+
+    both.wait_running()
+    both.agree()
+
+
+def test_a_sidecar_submits_from_a_head_that_never_restarts(both):
+    both.create(jobs.rayjob("train", spec={"submissionMode": "SidecarMode"}))
 
     both.wait_running()
     both.agree()

@@ -1,6 +1,6 @@
 """Every transition of a RayJob, on the stand-in and on KubeRay. Both must take exactly the path that is written."""
 
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from itertools import pairwise
 
@@ -37,13 +37,17 @@ def wait_for(both, state):
 
 
 @contextmanager
-def held_in(both, state, **spec):
+def held_in(both, state, *, by_finalizer=False, **spec):
+    """A stalled teardown holds KubeRay within a reconcile. A finalizer on the cluster lets it see further edits."""
     needed = {"Waiting": {"submissionMode": "InteractiveMode"}, "Suspended": {"suspend": True}}
     needed["Retrying"] = {"backoffLimit": 1}
-    with both.stall("startup" if state == "Initializing" else "teardown"):
+    step = "startup" if state == "Initializing" else None if by_finalizer else "teardown"
+    with both.stall(step) if step else nullcontext():
         submit(both, **needed.get(state, {}), **spec)
         if "Running" in PATH_TO[state]:
-            both.wait_running()
+            for worker, job in zip(both.workers, both.wait_running(), strict=True):
+                kept = {"metadata": {"finalizers": ["test.example/kept"] * by_finalizer}}
+                worker.patch("RayCluster", job["status"]["rayClusterName"], kept)
         if state == "Suspending":
             both.edit(suspend=True)
         elif state in ("Retrying", "Failed", "Complete"):
@@ -119,7 +123,7 @@ def is_resumed_in(both, state):
 
 
 def is_made_invalid_in(both, state):
-    with held_in(both, state, ttlSecondsAfterFinished=600):
+    with held_in(both, state, by_finalizer=True, ttlSecondsAfterFinished=600):
         both.agree()
         both.edit(ttlSecondsAfterFinished=-1)
         wait_for(both, "ValidationFailed")

@@ -111,6 +111,10 @@ def test_a_deadline_counts_from_the_resumption_and_takes_the_jobset(both):
 
 def test_what_trainers_plugins_add_to_the_pods_is_missing(both):
     its_runtime = merged(runtime(initializer={"cpu": 1}), {"spec": {"mlPolicy": {"torch": {}}}})
+    for entry in dig(its_runtime, "spec.template.spec.replicatedJobs"):
+        pod = dig(entry, "template.spec.template.spec")
+        pod["volumes"] = [{"name": "initializer", "emptyDir": {}}]
+        pod["containers"][0]["volumeMounts"] = [{"name": "initializer", "mountPath": "/workspace"}]
 
     submit(both, its_runtime, nodes=2, suspend=True, initializer={"dataset": {"storageUri": "s3://bucket"}})
 
