@@ -13,7 +13,8 @@ unexport TEST FROM SHARD KUEUE PREVIOUS
 ONE_PER_CORE := -n auto --maxprocesses=$(shell getconf _NPROCESSORS_ONLN) --dist worksteal
 
 ON_CONTAINERS := tests/planes/test_containers.py tests/planes/test_backend.py tests/planes/test_privacy.py \
-	suites/dispatch/test_remote_copy.py suites/dispatch/test_cleanup.py
+	suites/dispatch/test_remote_copy.py suites/dispatch/test_cleanup.py \
+	tests/execution/test_pods.py::test_each_step_of_a_pod_is_taken_by_its_own_client
 
 .PHONY: help setup e2e test containers lint docs bench soak mutants hunt repro clean
 
