@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import dig, is_true, jobs
+from harness import Watch, dig, is_true, jobs
 from harness.execution.standins.rayjob_validation import validation_error
 from harness.kube.objects import labels_of, name_of
 
@@ -62,7 +62,7 @@ def test_an_invalid_cluster_spec_fails_validation_before_anything_is_made(fleet)
     assert ("finalizers" in job["metadata"], worker.list("RayCluster")) == (False, [])
 
 
-@pytest.mark.fleet(system="none", workers=1, skip_invariants=["finished_stays_finished"])
+@pytest.mark.fleet(system="none", workers=1)
 def test_an_invalid_edit_takes_even_a_finished_job_to_validation_failed_which_is_legal(fleet):
     worker = fleet.workers[0]
     with fleet.stall("startup"):
@@ -72,6 +72,28 @@ def test_an_invalid_edit_takes_even_a_finished_job_to_validation_failed_which_is
     worker.patch("RayJob", "train", {"spec": {"backoffLimit": -1}})
 
     assert wait_for(worker, "ValidationFailed")["status"]["failed"] == 1
+
+
+@pytest.mark.fleet(system="none", workers=1)
+def test_with_no_edit_that_step_changes_a_final_result(fleet):
+    worker = fleet.workers[0]
+    with fleet.stall("startup"):
+        worker.create(jobs.rayjob("train", spec={"activeDeadlineSeconds": 1}))
+        wait_for(worker, "Failed")
+
+    class Invalidator:
+        def __init__(self, client):
+            self.client = client
+
+        def watches(self):
+            return [Watch("RayJob")]
+
+        def reconcile(self, key):
+            status = {"status": {"jobDeploymentStatus": "ValidationFailed"}}
+            self.client.patch("RayJob", key.name, status, subresource="status")
+
+    with fleet.expect_problem(match="the final result of RayJob default/train on worker1 changed"):
+        worker.start(Invalidator)
 
 
 def test_a_running_job_has_kuberays_labels_services_and_status(fleet):

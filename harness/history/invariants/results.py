@@ -49,9 +49,18 @@ def _runs_again(timeline: Timeline) -> Iterator[Violation]:
 
 def _changed_results(timeline: Timeline) -> Iterator[Violation]:
     ends: dict[Life, Change] = {}
+    edited: set[Life] = set()
     for change, life in timeline.lineage.changes:
         if change.deleted or not (life.kind or life.is_workload):
             continue
+        if (
+            not is_by_controller(change)
+            and change.previous
+            and change.previous.get("spec") != change.object.get("spec")
+        ):
+            edited.add(life.original or life)
+        if (life.original or life) in edited and life.kind and life.kind.is_on_hold(change.object):
+            ends.pop(life, None)  # KubeRay validates the test's edit even in a job that has finished.
         result, ended = result_of(life, change.object), ends.get(life)
         if ended and not _keeps_result(life, ended.object, change.object):
             del ends[life]
