@@ -32,6 +32,11 @@ def ray_state(job):
     return dig(job, "status.jobDeploymentStatus", "")
 
 
+def has_ray_cluster(job):
+    """A copy that arrives suspended passes through Initializing too, where KubeRay shows a cluster status of zeroes."""
+    return bool(dig(job, "status.rayClusterStatus.desiredWorkerReplicas"))
+
+
 def _node(job, count):
     return dig(job, f"status.jobsStatus.0.{count}", 0)
 
@@ -42,7 +47,7 @@ RAYJOB = Flavour(
     build=lambda name: jobs.rayjob(name, workers={"small": 2}, requests={"cpu": "1250m"}),
     pod_sets={"head": 1, "small": 2, "submitter": 1},
     children=("RayCluster", "Job"),
-    is_starting=lambda job: ray_state(job) == "Initializing" and bool(dig(job, "status.rayClusterStatus")),
+    is_starting=lambda job: ray_state(job) == "Initializing" and has_ray_cluster(job),
     is_idle=lambda job: ray_state(job) in ("", "Suspended"),
     has_succeeded=lambda job: (ray_state(job), dig(job, "status.jobStatus")) == ("Complete", "SUCCEEDED"),
     has_failed=lambda job: (ray_state(job), dig(job, "status.jobStatus")) == ("Failed", "FAILED"),

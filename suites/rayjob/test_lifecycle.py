@@ -4,9 +4,9 @@ from itertools import groupby
 
 import pytest
 
-from harness import dig, is_true, jobs
+from harness import is_true, jobs
 
-from ..flavours import ray_state
+from ..flavours import has_ray_cluster, ray_state
 from ..support import drain, ever_had, ever_shown, evict_by_draining, evictions, only_room_on, reason
 
 NEW = ""
@@ -108,8 +108,7 @@ def test_a_retry_stays_on_its_worker_with_a_new_cluster_until_the_limit(fleet, w
 def test_an_eviction_suspends_and_a_slow_teardown_shows(fleet, worker, state):
     with fleet.stall("startup" if state == "Initializing" else "submission"):
         job = submit(fleet)
-        worker.wait("RayJob", "train", lambda obj: ray_state(obj) == state and dig(obj, "status.rayClusterStatus"))
-        wait_for(fleet.manager, state)
+        fleet.manager.wait("RayJob", "train", lambda obj: ray_state(obj) == state and has_ray_cluster(obj))
         with fleet.stall("teardown"):
             evict_by_draining(fleet, job, worker)
             wait_for(fleet.manager, "Suspending")
