@@ -173,7 +173,14 @@ def evict_by_draining(fleet, job, worker):
     with fleet.link(worker).inject("hold-response", verb="write", resource="Workload", subresource="status") as held:
         drain(fleet.manager)
         held.wait_hit()
-        fleet.eventually(lambda: is_true(job.workload_on(worker), "Evicted"))
+
+        def evicted():
+            is_held, remote = held.held, job.workload_on(worker)
+            if is_held and remote["spec"]["active"] and not is_true(remote, "DeactivationTarget"):
+                held.release()  # It met one of the worker's own writes, such as PodsReady, and has to be sent again.
+            return is_true(remote, "Evicted")
+
+        fleet.eventually(evicted, what=f"{worker.name} to evict the Workload")
 
 
 def wait_until_observed(cluster, queue):
