@@ -1,6 +1,7 @@
 """The suites are black-box: they use the Kubernetes API and the harness's public names, and nothing else."""
 
 import gc
+from contextlib import nullcontext
 
 import pytest
 
@@ -39,3 +40,16 @@ def known_bug(request, fleet):
             request.applymarker(pytest.mark.xfail(reason=reason, raises=AssertionError, strict=True))
 
     return from_here_on
+
+
+@pytest.fixture
+def bug_that_breaks(fleet, known_bug):
+    """A block for a `known_bug` that also breaks an invariant. On any other release that finding fails the test."""
+
+    def block(invariant, finding, description, *, releases):
+        known_bug(description, releases=releases)
+        if fleet.kueue_version not in releases:
+            return nullcontext()
+        return fleet.expect_problem(match=f"invariant {invariant} is broken: .*{finding}", timeout=5)
+
+    return block

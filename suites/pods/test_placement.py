@@ -30,7 +30,7 @@ def test_the_pods_are_on_one_worker_and_never_on_the_manager(fleet, shape):
 
 
 @pytest.mark.fleet(workers=[{"nodes": POOLS}])
-def test_the_pods_land_on_the_nodes_of_the_workers_flavor(fleet, shape):
+def test_the_pods_land_on_the_nodes_of_the_workers_flavor(fleet, shape, bug_that_breaks):
     [worker] = fleet.workers
     use_flavors(fleet.manager, hub=(8, {"nodeLabels": {"example.com/only-on": "manager"}}))
     reserved = {"nodeLabels": {POOL: "reserved"}, "tolerations": [TAINT]}
@@ -39,6 +39,8 @@ def test_the_pods_land_on_the_nodes_of_the_workers_flavor(fleet, shape):
     first = shape.wait_for_pods(fleet, shape.submit(fleet, "first"), worker)
     second = shape.wait_for_pods(fleet, shape.submit(fleet, "second"), worker)
 
-    assert node_labels(worker, first, POOL) == {"reserved"}
+    bug, releases = "a RayJob's default submitter gets no flavor", ["v0.18.1"] if shape.kind == "RayJob" else []
+    with bug_that_breaks("pods_on_assigned_flavor", "RayJob default/first", bug, releases=releases):
+        assert node_labels(worker, first, POOL) == {"reserved"}
     assert node_labels(worker, second, POOL) == {"spot"}
     assert all(TAINT not in dig(each, "spec.tolerations", []) for each in second)

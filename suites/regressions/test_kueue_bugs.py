@@ -1,7 +1,5 @@
 """Bugs that Kueue has had. Each test asserts the right behaviour; numbers are kubernetes-sigs/kueue's."""
 
-from contextlib import nullcontext
-
 import pytest
 
 from harness import ApiError, Webhook, condition, dig, is_true, jobs
@@ -22,19 +20,6 @@ from ..support import (
     wait_until_refused_by,
     workload_history,
 )
-
-
-@pytest.fixture
-def bug_that_breaks(fleet, known_bug):
-    """A block for a `known_bug` that also breaks an invariant. On any other release that finding fails the test."""
-
-    def block(invariant, finding, description, *, releases):
-        known_bug(description, releases=releases)
-        if fleet.kueue_version not in releases:
-            return nullcontext()
-        return fleet.expect_problem(match=f"invariant {invariant} is broken: .*{finding}", timeout=5)
-
-    return block
 
 
 def test_a_workers_own_job_of_the_same_name_is_left_alone(fleet, bug_that_breaks):
