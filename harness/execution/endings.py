@@ -7,9 +7,9 @@ from harness.history.families import Families
 from harness.history.history import History
 from harness.history.ordering import Event
 from harness.jobs.kind import JobKind
-from harness.jobs.kinds.batch_job import JOB, BatchJob
+from harness.jobs.kinds.batch_job import JOB, is_unfinished
 from harness.jobs.kinds.rayjob import RAYJOB, SUBMITTER_CONTAINER, submission_mode
-from harness.kube.objects import Obj, controller_of, dig, is_terminating, key_of, name_of, uid_of
+from harness.kube.objects import Obj, dig, is_terminating, key_of, name_of, uid_of
 from harness.kube.resources import POD
 
 
@@ -31,7 +31,7 @@ class Endings:
         if ending.result is Result.SUCCEEDED:
             self._successes[uid_of(job)] = ending
         children = [each for each in self._families.descendants(cluster, job) if each["kind"] != POD.kind]
-        unfinished = [each for each in children if each["kind"] == JOB.kind and not BatchJob().outcome(each)]
+        unfinished = [each for each in children if each["kind"] == JOB.kind and is_unfinished(each)]
         if unfinished and ending.result is not Result.SUCCEEDED:
             # One is enough, and with several the counts in the last status would depend on a race.
             child = max(unfinished, key=name_of)
@@ -65,6 +65,6 @@ class Endings:
 
     def _hear(self, event: Event) -> None:
         if self._successes and isinstance(event, Change) and event.type == "ADDED":
-            owners = self._families.owners_of(event.object) if controller_of(event.object) else ()
+            owners = self._families.owners_of(event.object)
             if ending := next(filter(None, map(self._successes.get, owners)), None):
                 self._outcomes.end(uid_of(event.object), ending)

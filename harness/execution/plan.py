@@ -37,11 +37,10 @@ class ExecutionPlan:
         """The seconds that may pass between a cause and its effect, with nothing happening."""
         return max([_BATCHING * self.pods, *(each.project.pause for each in self.operators)])
 
-    def operator_of(self, kind: JobKind) -> Operator | None:
-        return next((each for each in self.operators if kind.resource in each.project.runs), None)
-
     def is_real(self, kind: JobKind) -> bool:
-        return bool(self.operator_of(kind)) or (self.pods and kind.resource == JOB)
+        return any(kind.resource in each.project.runs for each in self.operators) or (
+            self.pods and kind.resource == JOB
+        )
 
     def makes_pods(self, kind: JobKind) -> bool:
         """With no stand-ins, that is up to the user's own operator."""

@@ -6,10 +6,11 @@ from contextlib import AbstractContextManager, contextmanager
 from harness.errors import InputError
 from harness.execution.outcomes import Exit, JobOutcomes
 from harness.execution.pods.nodes import is_unreachable
-from harness.execution.pods.statuses import has_ended, running_containers
+from harness.execution.pods.statuses import running_containers
 from harness.fleet.with_blocks import Blocks
 from harness.history.changes import Slot
 from harness.history.waiting import Waiter
+from harness.jobs.pods import has_ended
 from harness.kube.conditions import is_true
 from harness.kube.objects import Obj, dig, is_terminating
 from harness.kube.resources import NODE, POD

@@ -46,6 +46,10 @@ def pod_template(container: str, requests: Requests | None = None, **spec: objec
     return {"spec": {"containers": [only], **spec}}
 
 
+def has_ended(pod: Obj) -> bool:
+    return dig(pod, "status.phase") in ("Succeeded", "Failed")
+
+
 def manifest(resource: Resource, name: str, spec: Obj, overrides: Obj | None = None) -> Obj:
     return {
         "apiVersion": resource.api_version,

@@ -9,6 +9,7 @@ from harness.planes.pki import Certificate
 # etcd wants their names to look like a host and a port.
 ETCD_SOCKET = "localhost:1"
 _CLIENTS, _PEERS = f"unix://{ETCD_SOCKET}", "unix://localhost:2"
+CONTROLLER_FLAGS = ("--leader-elect=false", "--secure-port=0", "--kube-api-qps=1000", "--kube-api-burst=1000")
 NO_WATCH_LIST = "--feature-gates=WatchListClient=false"  # For a controller manager. The apiserver has WatchList off.
 
 
@@ -74,9 +75,6 @@ def controller_manager_arguments(kubeconfig: Path, *, aggregates_roles: bool) ->
     return [
         f"--kubeconfig={kubeconfig}",
         "--controllers=garbagecollector,namespace,ttl-after-finished" + ",clusterrole-aggregation" * aggregates_roles,
-        "--leader-elect=false",
-        "--secure-port=0",
+        *CONTROLLER_FLAGS,
         NO_WATCH_LIST,
-        "--kube-api-qps=1000",
-        "--kube-api-burst=1000",
     ]

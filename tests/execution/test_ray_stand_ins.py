@@ -62,24 +62,26 @@ def test_an_invalid_cluster_spec_fails_validation_before_anything_is_made(fleet)
     assert ("finalizers" in job["metadata"], worker.list("RayCluster")) == (False, [])
 
 
-@pytest.mark.fleet(system="none", workers=1)
-def test_an_invalid_edit_takes_even_a_finished_job_to_validation_failed_which_is_legal(fleet):
+def worker_with_a_failed_job(fleet):
     worker = fleet.workers[0]
     with fleet.stall("startup"):
         worker.create(jobs.rayjob("train", spec={"activeDeadlineSeconds": 1}))
         wait_for(worker, "Failed")
+    return worker
+
+
+@alone
+def test_an_invalid_edit_takes_even_a_finished_job_to_validation_failed_which_is_legal(fleet):
+    worker = worker_with_a_failed_job(fleet)
 
     worker.patch("RayJob", "train", {"spec": {"backoffLimit": -1}})
 
     assert wait_for(worker, "ValidationFailed")["status"]["failed"] == 1
 
 
-@pytest.mark.fleet(system="none", workers=1)
+@alone
 def test_with_no_edit_that_step_changes_a_final_result(fleet):
-    worker = fleet.workers[0]
-    with fleet.stall("startup"):
-        worker.create(jobs.rayjob("train", spec={"activeDeadlineSeconds": 1}))
-        wait_for(worker, "Failed")
+    worker = worker_with_a_failed_job(fleet)
 
     class Invalidator:
         def __init__(self, client):

@@ -15,7 +15,7 @@ from harness.execution.pods.nodes import nodes_of
 from harness.kube.api import Api
 from harness.kube.objects import name_of
 from harness.kube.resources import NODE
-from harness.planes.arguments import NO_WATCH_LIST
+from harness.planes.arguments import CONTROLLER_FLAGS, NO_WATCH_LIST
 from harness.planes.backend import GO_TUNING
 from harness.topology.nodes import NodeGroup
 
@@ -25,7 +25,6 @@ KUBELET = "kubelet"
 _CONTROLLERS = ("job", "deployment", "replicaset", "statefulset", "taint-eviction", "node-lifecycle")
 # Eviction by taint needs the node lifecycle controller's index. No node sends heartbeats, so it must not wait for any.
 _NO_HEARTBEATS = tuple(f"--node-{each}-period=1000h" for each in ("monitor", "monitor-grace", "startup-grace"))
-_COMMON_FLAGS = ("--leader-elect=false", "--secure-port=0", "--kube-api-qps=1000", "--kube-api-burst=1000")
 
 
 def pod_controllers(env: ClusterEnv, programs: PodPrograms, outcomes: JobOutcomes) -> list[ControllerSpec]:
@@ -33,7 +32,7 @@ def pod_controllers(env: ClusterEnv, programs: PodPrograms, outcomes: JobOutcome
 
     def program(name: str, binary: Path, watches: Sequence[str], *flags: str) -> ControllerSpec:
         folder, kubeconfig = env.new_folder(name), env.links.kubeconfig(f"{name}@{env.name}", env.name)
-        command = [str(binary), f"--kubeconfig={kubeconfig}", *_COMMON_FLAGS, *flags]
+        command = [str(binary), f"--kubeconfig={kubeconfig}", *CONTROLLER_FLAGS, *flags]
         launch = Launch(
             command=command, folder=folder, cwd=folder, kubeconfig=kubeconfig, env=GO_TUNING, ready_watches=watches
         )

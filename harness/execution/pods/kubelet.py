@@ -8,6 +8,7 @@ from harness.execution.outcomes import Exit, JobOutcomes, Result
 from harness.execution.pods import nodes, statuses
 from harness.execution.pods.teardown import is_kept
 from harness.jobs.kinds.batch_job import JOB
+from harness.jobs.pods import has_ended
 from harness.kube.errors import NotFoundError
 from harness.kube.objects import Key, Obj, clone, controller_of, dig, is_terminating, key_of, name_of, uid_of
 from harness.kube.resources import NODE, POD
@@ -50,7 +51,7 @@ class Kubelet:
                 statuses.kill(pod)
         elif not statuses.has_started(pod) and self._outcomes.is_stalled("startup"):
             statuses.wait(pod)
-        elif not statuses.has_ended(pod):
+        elif not has_ended(pod):
             self._run(pod)
         if pod["status"] != before["status"]:
             self._client.update_status(pod)

@@ -4,6 +4,7 @@ import time
 from ipaddress import IPv4Address
 
 from harness.execution.outcomes import Exit
+from harness.jobs.pods import has_ended
 from harness.kube.conditions import is_true, set_condition
 from harness.kube.objects import Obj, dig, ensure, timestamp, uid_of
 
@@ -14,10 +15,6 @@ _KILLED = Exit(137)
 
 def has_started(pod: Obj) -> bool:
     return bool(dig(pod, "status.phase", "Pending") != "Pending")
-
-
-def has_ended(pod: Obj) -> bool:
-    return dig(pod, "status.phase") in ("Succeeded", "Failed")
 
 
 def running_containers(pod: Obj) -> list[Obj]:

@@ -7,10 +7,10 @@ from harness.controllers.python.client import Client
 from harness.controllers.python.reconciler import Watch, owner_key
 from harness.execution.outcomes import JobOutcomes
 from harness.execution.standins import jobset_children as children
-from harness.execution.standins.jobset_policies import conclude, counts_of, is_unfinished, startable
+from harness.execution.standins.jobset_policies import conclude, counts_of, startable
 from harness.execution.standins.stand_in import SERVICE, StandIn
 from harness.jobs.kind import JobKind
-from harness.jobs.kinds.batch_job import JOB, BatchJob
+from harness.jobs.kinds.batch_job import JOB, BatchJob, is_unfinished
 from harness.jobs.kinds.jobset import JOBSET
 from harness.kube.conditions import condition, is_true
 from harness.kube.objects import Obj, clone, dig, ensure, is_terminating, labels_of, name_of, seconds_of, uid_of

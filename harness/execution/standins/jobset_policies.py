@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from harness.execution.standins.jobset_children import ENTRY_LABEL, entries_of, replicas_of
-from harness.jobs.kinds.batch_job import parallel_pods
+from harness.jobs.kinds.batch_job import is_unfinished, parallel_pods
 from harness.kube.conditions import condition, is_true, set_condition
 from harness.kube.objects import Obj, dig, ensure, labels_of, name_of
 
@@ -13,10 +13,6 @@ Told = Callable[[Obj], str | None]
 """Gives the message with which the test has ended a Job."""
 _RESTARTING = "RestartingJobSet"
 _IN_PROGRESS, _STARTED = "StartupPolicyInProgress", "StartupPolicyCompleted"
-
-
-def is_unfinished(job: Obj) -> bool:
-    return not is_true(job, "Complete") and not is_true(job, "Failed")
 
 
 def counts_of(jobset: Obj, jobs: Sequence[Obj]) -> list[Obj]:

@@ -14,6 +14,12 @@ def is_by_controller(change: Change) -> bool:
     return change.writer != TEST_CLIENT
 
 
+def is_edit_by_test(change: Change) -> bool:
+    """Of the spec of an object that was there."""
+    before = change.previous
+    return not is_by_controller(change) and before is not None and before.get("spec") != change.object.get("spec")
+
+
 def system_on(cluster: str) -> str:
     return f"kueue@{cluster}"
 

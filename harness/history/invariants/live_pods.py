@@ -4,6 +4,7 @@ from harness.history.changes import Change
 from harness.history.invariant_types import Timeline
 from harness.history.invariants.common import is_by_controller
 from harness.history.lineage import Life
+from harness.jobs.pods import has_ended
 from harness.kube.objects import dig, is_terminating
 from harness.kube.resources import POD
 
@@ -42,7 +43,7 @@ class LivePods:
         has_moved, unended = self._take_ownership(change, life), self._unended.setdefault(job, {})
         if is_pod(life) and is_by_controller(life.first):
             concerned = [life]
-            if change.deleted or dig(change.object, "status.phase") in ("Succeeded", "Failed"):
+            if change.deleted or has_ended(change.object):
                 unended.pop(life, None)
             else:
                 unended[life] = change

@@ -13,6 +13,7 @@ from harness.history.invariants.common import (
 from harness.history.invariants.losses import Losses
 from harness.history.lineage import Life
 from harness.jobs.kind import JobKind
+from harness.jobs.pods import has_ended
 from harness.kube.objects import dig
 
 
@@ -107,7 +108,7 @@ def never_runs_on_manager(timeline: Timeline) -> Iterator[Violation]:
 def _could_run_here(change: Change, life: Life) -> bool:
     kind, obj = life.kind, change.object
     if kind is None:
-        return not change.deleted and dig(obj, "status.phase") not in ("Succeeded", "Failed")
+        return not change.deleted and not has_ended(obj)
     return not change.deleted and kind.managed_by(obj) == kind.operator and is_started(kind, obj)
 
 

@@ -4,7 +4,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from harness.history.changes import Change
-from harness.history.invariants.common import is_by_controller
+from harness.history.invariants.common import is_by_controller, is_edit_by_test
 from harness.history.invariants.live_pods import job_of
 from harness.history.lineage import Life
 from harness.jobs.defaults import LIMIT_RANGE, RUNTIME_CLASS
@@ -58,7 +58,7 @@ class Reservations:
         elif not is_by_controller(change):
             if life.slot.kind in (LIMIT_RANGE.kind, RUNTIME_CLASS.kind):
                 self._edited[life.cluster] = change.revision
-            elif change.previous and obj.get("spec") != change.previous.get("spec") and (job := job_of(life)):
+            elif is_edit_by_test(change) and (job := job_of(life)):
                 self._edited[job] = change.revision
 
     def of(self, job: Life) -> Reservation | None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from harness.history.changes import Change
 from harness.history.invariant_types import Timeline, Violation
-from harness.history.invariants.common import is_by_controller
+from harness.history.invariants.common import is_by_controller, is_edit_by_test
 from harness.history.invariants.placement import Runs
 from harness.history.lineage import Life
 from harness.jobs.kind import Outcome
@@ -53,11 +53,7 @@ def _changed_results(timeline: Timeline) -> Iterator[Violation]:
     for change, life in timeline.lineage.changes:
         if change.deleted or not (life.kind or life.is_workload):
             continue
-        if (
-            not is_by_controller(change)
-            and change.previous
-            and change.previous.get("spec") != change.object.get("spec")
-        ):
+        if is_edit_by_test(change):
             edited.add(life.original or life)
         if (life.original or life) in edited and life.kind and life.kind.is_on_hold(change.object):
             ends.pop(life, None)  # KubeRay validates the test's edit even in a job that has finished.

@@ -34,6 +34,10 @@ def parallel_pods(spec: Obj) -> int:
     return min(parallelism, int(dig(spec, "completions", parallelism)))
 
 
+def is_unfinished(job: Obj) -> bool:
+    return not is_true(job, "Complete") and not is_true(job, "Failed")
+
+
 class BatchJob(JobKind):
     resource = JOB
     operator = "kubernetes.io/job-controller"
