@@ -10,6 +10,8 @@ from .flavours import RAYJOB, TRAINJOB
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "starts_first: it waits so long that the run would otherwise end on it alone")
+    config.addinivalue_line("markers", "slow: it waits long on a real timer; leave it out with -m 'not slow'")
+    config.addinivalue_line("markers", "needs_kueue(feature): it skips on the reference, which lacks that feature")
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -22,6 +24,12 @@ def pytest_collection_finish():
     # them for garbage takes a tenth of the run.
     gc.freeze()
     gc.set_threshold(50_000, 5, 5)
+
+
+@pytest.fixture(autouse=True)
+def _skip_what_the_reference_lacks(request):
+    if (marker := request.node.get_closest_marker("needs_kueue")) and not request.getfixturevalue("fleet_has_kueue"):
+        pytest.skip(f"the reference has no {marker.args[0]}")
 
 
 @pytest.fixture(params=[RAYJOB, TRAINJOB], ids=lambda flavour: flavour.kind.lower())
