@@ -15,7 +15,7 @@ def test_a_rayjob_runs_on_a_worker(fleet):
 
 Ask for help on a name, as in `help(harness.Fleet)`:
 
-- Fleets and jobs: `Fleet`, `Cluster`, `Job`, `Node`, `open_fleet`, and the manifest builders in `jobs`.
+- Fleets and jobs: `Fleet`, `Cluster`, `Job`, `Node`, `AdmissionCheck`, `open_fleet`, and the builders in `jobs`.
 - Reading objects: `dig`, `is_true`, `condition`, `set_condition`, `parse_quantity`.
 - Faults: `Fault`, `State`, `ActiveFault`, `Controller`, and its metrics' `Sample`.
 - What happened: `History`, `Change`, `Timeline`, `Violation`.

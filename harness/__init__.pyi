@@ -16,6 +16,7 @@ from .errors import HarnessError as HarnessError
 from .errors import InfrastructureError as InfrastructureError
 from .errors import InputError as InputError
 from .errors import WaitTimeoutError as WaitTimeoutError
+from .fleet.admission_check import AdmissionCheck as AdmissionCheck
 from .fleet.cluster import Cluster as Cluster
 from .fleet.faults import ActiveFault as ActiveFault
 from .fleet.fleet import Fleet as Fleet

@@ -1,5 +1,7 @@
 """Names and small steps that several suites share."""
 
+import socket
+from contextlib import contextmanager
 from datetime import UTC, datetime
 
 from harness import ConflictError, condition, dig, is_true
@@ -159,6 +161,14 @@ def nudge(job):
 
 def nominated(job):
     return dig(job.workload, "status.nominatedClusterNames", [])
+
+
+@contextmanager
+def dead_address():
+    """An address that refuses every connection: a port of our own on which nothing listens."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield "https://{}:{}".format(*held.getsockname())
 
 
 def drain(cluster, policy="HoldAndDrain"):

@@ -1,6 +1,6 @@
 """One cluster, as its test sees it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from harness.controllers.client_tracer import ClientTracer
@@ -11,8 +11,10 @@ from harness.documents import validated
 from harness.errors import InputError, WrongTypeError
 from harness.execution.execution import Execution
 from harness.execution.outcomes import Exit
+from harness.fleet.admission_check import AdmissionCheck, add_to_queue
 from harness.fleet.node import Node, end_pod
 from harness.fleet.with_blocks import Blocks
+from harness.fleet.worker_kubeconfigs import WorkerKubeconfig
 from harness.history.changes import Slot, slot_of
 from harness.history.checks.check import Check, NotYet
 from harness.history.vocabulary import SUBRESOURCES
@@ -20,7 +22,7 @@ from harness.history.waiting import Waiter
 from harness.jobs.pods import resource_amounts
 from harness.jobs.usage import format_amounts, parse_amounts, total
 from harness.kube.api import Api, Kind
-from harness.kube.conditions import condition
+from harness.kube.conditions import condition, is_true
 from harness.kube.errors import NotFoundError
 from harness.kube.kueue import CLUSTER_QUEUE
 from harness.kube.objects import Obj, dig, name_of, namespace_of
@@ -31,6 +33,7 @@ from harness.links.links import Links
 from harness.links.patterns import among
 from harness.links.records import TEST_CLIENT
 from harness.planes.plane import Plane
+from harness.systems.system import System
 from harness.systems.wiring import CLUSTER_QUEUE_NAME
 from harness.topology.schema import ReconcilerSpec
 from harness.topology.topology import SYSTEM_NAME
@@ -59,7 +62,7 @@ class Cluster(Api):
 
     def __init__(
         self,
-        name: str,
+        system: System,
         plane: Plane,
         links: Links,
         waiter: Waiter,
@@ -68,6 +71,7 @@ class Cluster(Api):
         execution: Execution,
         blocks: Blocks,
     ) -> None:
+        name = system.cluster.name
         super().__init__(
             links.link(TEST_CLIENT, name).connection,
             catalog=plane.catalog,
@@ -77,6 +81,7 @@ class Cluster(Api):
         )
         self.name = self._as_cluster = name
         """What the topology calls it, such as `manager` or `worker1`."""
+        self._system = system
         self._binaries = plane.binaries
         self._links = links
         self._waiter = waiter
@@ -115,14 +120,50 @@ class Cluster(Api):
                 for flavor in group["flavors"]:
                     flavor["resources"].append({"name": name, "nominalQuota": "0"})
             next(each for each in group["flavors"][0]["resources"] if each["name"] == name)["nominalQuota"] = amount
-        patched = self.patch(CLUSTER_QUEUE, name_of(queue), {"spec": {"resourceGroups": groups}})
+        self._wait_until_seen(self.patch(CLUSTER_QUEUE, name_of(queue), {"spec": {"resourceGroups": groups}}), "quota")
 
-        def observed() -> bool:
-            active = condition(self._latest(CLUSTER_QUEUE, name_of(queue)), "Active")
-            return bool(dig(active, "observedGeneration", 0) >= patched["metadata"]["generation"])
+    def add_check(self, name: str, *, flavors: Sequence[str] = (), queue: str | None = None) -> AdmissionCheck:
+        """Add an active AdmissionCheck to the ClusterQueue, beside those that it has, and return it for deciding.
 
-        if self.controller().running:
-            self._waiter.eventually(observed, f"{self.name}'s controller to see its new quota")
+        ```python
+        budget = fleet.manager.add_check("budget")
+        job = fleet.submit(jobs.job("train"))
+        budget.decide(job, "Ready")
+        job.wait_running()
+        ```
+
+        With `flavors`, only a Workload that is given one of those needs it. `queue` names another ClusterQueue. It
+        waits as `set_quota` does. Raises `InputError` if the name is taken, or the queue has no such flavor.
+        """
+        __tracebackhide__ = True
+        chosen = self._cluster_queue() if queue is None else self.get(CLUSTER_QUEUE, queue)
+        # The controller may hear of the queue's change before it hears that the check is active.
+        self._wait_until_seen(add_to_queue(self, chosen, name, flavors), "check", as_active=is_true(chosen, "Active"))
+        return AdmissionCheck(name, self, self.name, self._waiter)
+
+    def worker_kubeconfig(self, worker: "Cluster | str") -> Obj:
+        """Return, as a dict, the kubeconfig in the Secret with which this manager reaches `worker`.
+
+        Raises `InputError` unless a MultiKueueCluster here has the worker's name and takes a kubeconfig from a Secret.
+        """
+        return self._kubeconfig_for(worker).read()
+
+    def set_worker_kubeconfig(
+        self, worker: "Cluster | str", kubeconfig: Obj | str | None = None, *, server: str | None = None
+    ) -> None:
+        """Replace that kubeconfig with a dict or a text, or with `server=` change only the address in it.
+
+        ```python
+        manager, worker = fleet.manager, fleet.workers[0]
+        kubeconfig = manager.worker_kubeconfig(worker)
+        kubeconfig["users"][0]["user"]["token"] = "expired"
+        manager.set_worker_kubeconfig(worker, kubeconfig)
+        manager.wait("MultiKueueCluster", worker.name, lambda cluster: not is_true(cluster, "Active"))
+        ```
+
+        It does not wait for the manager to notice. To undo it, set what `worker_kubeconfig` returned before.
+        """
+        self._kubeconfig_for(worker).write(kubeconfig, server)
 
     def reserved(self) -> dict[str, str]:
         """Return what the ClusterQueue's status shows as taken from its quota, such as `{"cpu": "4"}`.
@@ -259,6 +300,20 @@ class Cluster(Api):
             self._history.catch_up()
             check_namespace(namespace, self._history.vocabulary.namespaces)
         return namespace
+
+    def _kubeconfig_for(self, worker: "Cluster | str") -> WorkerKubeconfig:
+        return WorkerKubeconfig(self, self.name, as_text(worker, "cluster"), self._system.namespace)
+
+    def _wait_until_seen(self, queue: Obj, change: str, *, as_active: bool = False) -> None:
+        __tracebackhide__ = True
+
+        def observed() -> bool:
+            latest = self._latest(CLUSTER_QUEUE, name_of(queue))
+            is_current = dig(condition(latest, "Active"), "observedGeneration", 0) >= queue["metadata"]["generation"]
+            return is_current and (is_true(latest, "Active") or not as_active)
+
+        if self.controller().running:
+            self._waiter.eventually(observed, f"{self.name}'s controller to see its new {change}")
 
     def _cluster_queue(self) -> Obj:
         """The harness's own or, with `wiring: own`, the only one."""

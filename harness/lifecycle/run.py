@@ -101,7 +101,14 @@ class FleetRun:
         for each, plane in self.planes.items():
             self.envs[each] = ClusterEnv(each, self.links, plane.webhook_port, host.webhook_pki, folder, teardown)
             cluster = Cluster(
-                each, plane, self.links, self.waiter, self.controllers, tracer, self.execution, self._blocks
+                spec.systems[each],
+                plane,
+                self.links,
+                self.waiter,
+                self.controllers,
+                tracer,
+                self.execution,
+                self._blocks,
             )
             for departure in spec.systems[each].departures:
                 self.depart(each, departure)

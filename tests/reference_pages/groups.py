@@ -9,7 +9,7 @@ GROUPS = {
         "Marker fleet_plan",
         "Marker fleet_leaks_allow",
     ),
-    "Fleets, clusters and jobs": ("Fleet", "Job", "Cluster", "Node", "open_fleet"),
+    "Fleets, clusters and jobs": ("Fleet", "Job", "Cluster", "Node", "AdmissionCheck", "open_fleet"),
     "Reading objects": ("dig", "is_true", "condition", "set_condition", "parse_quantity", "jobs.Resource"),
     "Building jobs": (
         "jobs",
