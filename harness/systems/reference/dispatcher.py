@@ -78,7 +78,8 @@ class Dispatcher:
         owner = controller_of(workload)
         kind = self._kinds.of(owner)
         if owner is None or kind is None:
-            self._reject(workload, check, "No multikueue adapter found")
+            whose = f' for owner kind "{owner["apiVersion"]}, Kind={owner["kind"]}"' if owner else ""
+            self._reject(workload, check, f"No multikueue adapter found{whose}")
             return None
         job = self._client.cache.find(kind.resource, owner["name"], key.namespace)
         if job is None or uid_of(job) != owner["uid"]:
