@@ -6,7 +6,7 @@ from harness.controllers.python.client import Client
 from harness.controllers.python.reconciler import Watch
 from harness.jobs.registry import Kinds
 from harness.kube.conditions import condition, is_true
-from harness.kube.kueue import CLUSTER_QUEUE, LOCAL_QUEUE, WORKLOAD, has_quota, queue_checks
+from harness.kube.kueue import CLUSTER_QUEUE, LOCAL_QUEUE, WORKLOAD, has_quota
 from harness.kube.objects import Key, Obj, clone, controller_of, dig, is_terminating, key_of, namespace_of
 from harness.systems.reference.workloads import (
     admit_if_ready,
@@ -86,7 +86,7 @@ class WorkloadLifecycle:
             evict(workload, f"{drained[0]}Stopped", f"The {drained[0]} is stopped")
         elif not is_true(workload, "Admitted"):
             if queue:
-                sync_checks(workload, queue_checks(queue))
+                sync_checks(workload, queue)
             admit_if_ready(workload)
 
     def _all_if_edited(self, queue: Obj) -> list[Key]:

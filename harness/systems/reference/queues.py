@@ -21,7 +21,7 @@ from harness.kube.kueue import (
 from harness.kube.objects import Key, Obj, clone, dig, ensure, is_terminating, name_of, namespace_of
 from harness.kube.quantities import format_amount
 from harness.systems.reference.scheduler import is_pending
-from harness.systems.reference.workloads import save_status, set_in_use, set_observed
+from harness.systems.reference.workloads import flavor_names, save_status, set_in_use, set_observed
 
 _CONFIGURATION = Key("Queues", "", "configuration")
 _WORKLOADS = Key("Queues", "", "workloads")
@@ -55,7 +55,7 @@ class QueueStatus:
             self._update_cluster_queue(queue, charged_to(name_of(queue), workloads), waiting)
         for local in local_queues:
             self._update_local_queue(local, workloads, pending.count((namespace_of(local), name_of(local))))
-        for kind, used in ((RESOURCE_FLAVOR, _flavor_names), (ADMISSION_CHECK, queue_checks)):
+        for kind, used in ((RESOURCE_FLAVOR, flavor_names), (ADMISSION_CHECK, queue_checks)):
             for obj in self._cache.list(kind):
                 if not is_terminating(obj) or not any(name_of(obj) in used(queue) for queue in queues):
                     set_in_use(self._client, obj, not is_terminating(obj))
@@ -92,16 +92,18 @@ class QueueStatus:
         checks = {name: self._cache.find(ADMISSION_CHECK, name) for name in queue_checks(queue)}
         dispatching = [name for name, check in checks.items() if dig(check, "spec.controllerName") == MULTIKUEUE]
         rules = dig(queue, "spec.admissionChecksStrategy.admissionChecks", [])
-        itself = [name_of(queue)]
+        itself, every = [name_of(queue)], set(flavor_names(queue))
         obstacles = {
             "Terminating": itself if is_terminating(queue) else [],
             "Stopped": itself if dig(queue, "spec.stopPolicy", "None") != "None" else [],
-            "FlavorNotFound": [name for name in _flavor_names(queue) if not self._cache.find(RESOURCE_FLAVOR, name)],
+            "FlavorNotFound": [name for name in flavor_names(queue) if not self._cache.find(RESOURCE_FLAVOR, name)],
             "AdmissionCheckNotFound": [name for name, check in checks.items() if check is None],
             "AdmissionCheckInactive": [name for name, check in checks.items() if not is_true(check, "Active")],
             "MultipleMultiKueueAdmissionChecks": dispatching if len(dispatching) > 1 else [],
             "MultiKueueAdmissionCheckAppliedPerFlavor": [
-                rule["name"] for rule in rules if rule["name"] in dispatching and rule.get("onFlavors")
+                rule["name"]
+                for rule in rules
+                if rule["name"] in dispatching and {*(rule.get("onFlavors") or every)} != every
             ],
         }
         for reason, culprits in obstacles.items():
@@ -129,10 +131,6 @@ class QueueStatus:
         set_observed(updated, "Active", reason == "Ready", reason, message)
         _count(updated, queue, holders, pending)
         save_status(self._client, local, updated)
-
-
-def _flavor_names(queue: Obj) -> list[str]:
-    return [flavor["name"] for group in dig(queue, "spec.resourceGroups", []) for flavor in group["flavors"]]
 
 
 def _count(target: Obj, queue: Obj | None, holders: list[Obj], pending: int, **extra: str) -> None:

@@ -15,7 +15,6 @@ from harness.kube.kueue import (
     Usage,
     charged_to,
     has_quota,
-    queue_checks,
     usage_of,
 )
 from harness.kube.objects import Key, Obj, clone, dig, ensure, is_terminating, labels_of, name_of, namespace_of
@@ -123,7 +122,7 @@ class Scheduler:
     def _reserve(self, workload: Obj, queue: Obj, admission: Obj) -> Obj:
         workload = clone(workload)
         ensure(workload, "status")["admission"] = admission
-        sync_checks(workload, queue_checks(queue))
+        sync_checks(workload, queue)
         set_observed(
             workload, "QuotaReserved", True, "QuotaReserved", f"Quota reserved in ClusterQueue {name_of(queue)}"
         )
@@ -157,7 +156,7 @@ class Scheduler:
             return
         updated = clone(workload)
         set_observed(updated, "QuotaReserved", False, reason, message)
-        sync_checks(updated, queue_checks(queue))
+        sync_checks(updated, queue)
         save_status(self._client, workload, updated)
 
     def _selects_namespace(self, queue: Obj, namespace: str) -> bool:

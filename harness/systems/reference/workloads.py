@@ -16,8 +16,25 @@ def set_check(check: Obj, state: str, message: str) -> None:
     check.update(state=state, message=message, lastTransitionTime=timestamp())
 
 
-def sync_checks(workload: Obj, names: list[str]) -> None:
-    """Give the Workload exactly these checks, of which the new ones are Pending."""
+def flavor_names(queue: Obj | None) -> list[str]:
+    return [flavor["name"] for group in dig(queue, "spec.resourceGroups", []) for flavor in group["flavors"]]
+
+
+def _checks_for(workload: Obj, queue: Obj | None) -> list[str]:
+    """Those of the flavors that it was given or, until it has some, those of every flavor."""
+    assignments = dig(workload, "status.admission.podSetAssignments", [])
+    given = {flavor for each in assignments for flavor in dig(each, "flavors", {}).values()}
+
+    def applies(flavors: set[str]) -> bool:
+        return not flavors or (bool(flavors & given) if assignments else flavors >= set(flavor_names(queue)))
+
+    rules = dig(queue, "spec.admissionChecksStrategy.admissionChecks", [])
+    return [each["name"] for each in rules if applies(set(dig(each, "onFlavors", [])))]
+
+
+def sync_checks(workload: Obj, queue: Obj | None) -> None:
+    """Give the Workload exactly the checks that its queue has for it, of which the new ones are Pending."""
+    names = _checks_for(workload, queue)
     present = {check["name"]: check for check in dig(workload, "status.admissionChecks", [])}
     for name in set(names) - present.keys():
         present[name] = {"name": name}
