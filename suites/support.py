@@ -176,12 +176,19 @@ def drain(cluster, policy="HoldAndDrain"):
 
 
 def evict_by_draining(fleet, job, worker):
-    """The manager gets no look at the worker between its deactivating the Workload and its evicting it.
+    with evicting_from_the_manager(fleet, job, worker):
+        drain(fleet.manager)
 
+
+@contextmanager
+def evicting_from_the_manager(fleet, job, worker):
+    """A block that makes the manager evict the job. It ends once the worker has evicted it too.
+
+    The manager gets no look at the worker between its deactivating the Workload and its evicting it.
     A look then has the bug of test_an_evicted_job_is_left_to_a_worker_that_is_slow_to_stop_it.
     """
     with fleet.link(worker).inject("hold-response", verb="write", resource="Workload", subresource="status") as held:
-        drain(fleet.manager)
+        yield
         held.wait_hit()
 
         def evicted():
