@@ -2,79 +2,60 @@
 
 import pytest
 
-from harness import is_true, jobs, set_condition
+from harness import is_true, jobs
 
+from ..journey import wait_until_admitted_only_on
 from ..support import (
     CLUSTER_QUEUE,
     bare_workload,
     check,
-    edit_status,
     ever_had,
     ever_shown,
     evictions,
     is_waiting,
-    kueue_object,
     reason,
     shown,
     wait_for_the_next_second,
-    wait_until_observed,
     wait_until_refused_by,
 )
 
 
-def add_check(cluster):
-    made = cluster.create(kueue_object("AdmissionCheck", "budget", spec={"controllerName": "example.com/budget"}))
-    set_condition(made, "Active", True, "Active", "ready")
-    cluster.patch("AdmissionCheck", "budget", {"status": made["status"]}, subresource="status")
-    checks = cluster.get("ClusterQueue", CLUSTER_QUEUE)["spec"].get("admissionChecksStrategy", {})
-    strategy = {"admissionChecks": [*checks.get("admissionChecks", []), {"name": "budget"}]}
-    wait_until_observed(
-        cluster, cluster.patch("ClusterQueue", CLUSTER_QUEUE, {"spec": {"admissionChecksStrategy": strategy}})
-    )
-
-
-def decide(fleet, job, cluster, state):
-    def edit(workload):
-        assert is_true(workload, "QuotaReserved")
-        assert check(workload, "budget")
-        assert not is_true(workload, "Evicted")
-        check(workload, "budget").update(state=state, message="decided by the test")
-
-    edit_status(fleet, cluster, job.workload["metadata"]["name"], edit)
+@pytest.fixture
+def budget(fleet):
+    return fleet.manager.add_check("budget")
 
 
 @pytest.fixture
-def job(fleet, kind):
-    add_check(fleet.manager)
+def job(fleet, kind, budget):
     submitted = fleet.submit(kind.job())
     fleet.eventually(lambda: is_true(submitted.workload, "QuotaReserved"))
     return submitted
 
 
-def test_nothing_is_dispatched_until_the_other_check_is_ready(fleet, job):
+def test_nothing_is_dispatched_until_the_other_check_is_ready(fleet, job, budget):
     fleet.consistently(lambda: not any(job.workload_on(worker) for worker in fleet.workers))
 
-    decide(fleet, job, fleet.manager, "Ready")
+    budget.decide(job, "Ready")
 
     job.wait_running()
     assert shown(job.workload, "Admitted") == "True Admitted: The workload is admitted"
 
 
-def test_a_retry_from_the_other_check_takes_the_job_off_its_worker(fleet, job):
-    decide(fleet, job, fleet.manager, "Ready")
+def test_a_retry_from_the_other_check_takes_the_job_off_its_worker(fleet, job, budget):
+    budget.decide(job, "Ready")
     job.wait_running()
 
-    decide(fleet, job, fleet.manager, "Retry")
+    budget.decide(job, "Retry")
 
     job.wait_withdrawn()
     assert evictions(job.workload) == {"AdmissionCheck": 1}
-    budget = check(job.workload, "budget")
-    assert (budget["state"], budget["retryCount"]) == ("Pending", 1)
-    assert budget["message"] == "Reset to Pending after eviction. Previously: Retry"
+    reset = check(job.workload, "budget")
+    assert (reset["state"], reset["retryCount"]) == ("Pending", 1)
+    assert reset["message"] == "Reset to Pending after eviction. Previously: Retry"
     assert "retryCount" not in check(job.workload)
     assert "decided by the test" in ever_shown(fleet, "Evicted")[0]
 
-    decide(fleet, job, fleet.manager, "Retry")
+    budget.decide(job, "Retry")
 
     fleet.eventually(lambda: evictions(job.workload) == {"AdmissionCheck": 2})
     assert check(job.workload, "budget")["retryCount"] == 2
@@ -82,8 +63,8 @@ def test_a_retry_from_the_other_check_takes_the_job_off_its_worker(fleet, job):
     assert requeued[:2] == ["False AdmissionCheck", "True BackoffFinished"]
 
 
-def test_a_rejection_by_the_other_check_deactivates_the_job(fleet, job):
-    decide(fleet, job, fleet.manager, "Rejected")
+def test_a_rejection_by_the_other_check_deactivates_the_job(fleet, job, budget):
+    budget.decide(job, "Rejected")
 
     fleet.eventually(lambda: reason(job.workload, "Evicted") == "DeactivatedDueToAdmissionCheck")
     assert job.workload["spec"]["active"] is False
@@ -94,14 +75,15 @@ def test_a_rejection_by_the_other_check_deactivates_the_job(fleet, job):
 
 
 def test_a_worker_that_has_only_reserved_quota_does_not_win(fleet, kind):
-    for worker in fleet.workers:
-        add_check(worker)
+    checks = [worker.add_check("budget") for worker in fleet.workers]
     job = fleet.submit(kind.job())
     fleet.eventually(lambda: all(is_true(job.workload_on(worker), "QuotaReserved") for worker in fleet.workers))
     fleet.consistently(lambda: ever_had(fleet, job) == set())
+    assert fleet.history.changes("Workload", type="DELETED") == []
 
-    decide(fleet, job, fleet.workers[1], "Ready")
+    checks[1].decide(job, "Ready")
 
+    wait_until_admitted_only_on(fleet, job, fleet.workers[1])
     assert job.wait_running() is fleet.workers[1]
 
 
@@ -111,7 +93,7 @@ def test_a_new_check_holds_up_a_waiting_job_and_not_a_running_one(fleet):
     waiting = fleet.submit(jobs.job("waiting", requests={"cpu": 2000}))
     wait_until_refused_by(fleet, waiting, fleet.workers)
 
-    add_check(fleet.manager)
+    fleet.manager.add_check("budget")
 
     added = fleet.eventually(lambda: check(waiting.workload, "budget"))
     assert (added["state"], added["message"]) == ("Pending", "")
@@ -124,7 +106,7 @@ def test_a_new_check_holds_up_a_waiting_job_and_not_a_running_one(fleet):
 
 def test_a_check_that_is_taken_off_the_queue_holds_nothing_up(fleet):
     worker = fleet.workers[0]
-    add_check(worker)
+    worker.add_check("budget")
     worker.create(bare_workload("held", queueName="user-queue"))
     worker.wait("Workload", "held", lambda workload: is_true(workload, "QuotaReserved") and check(workload, "budget"))
 
@@ -134,8 +116,7 @@ def test_a_check_that_is_taken_off_the_queue_holds_nothing_up(fleet):
     assert "admissionChecks" not in admitted["status"]
 
 
-def test_a_retry_sends_a_job_to_the_back_of_the_queue(fleet):
-    add_check(fleet.manager)
+def test_a_retry_sends_a_job_to_the_back_of_the_queue(fleet, budget):
     fleet.manager.set_quota(cpu=1)
     first = fleet.submit(jobs.job("first"))
     fleet.eventually(lambda: is_true(first.workload, "QuotaReserved"))
@@ -143,7 +124,7 @@ def test_a_retry_sends_a_job_to_the_back_of_the_queue(fleet):
     fleet.manager.set_quota(cpu=0)
     wait_for_the_next_second(fleet, second.workload)
 
-    decide(fleet, first, fleet.manager, "Retry")
+    budget.decide(first, "Retry")
     fleet.eventually(lambda: is_waiting(first.workload) and is_true(first.workload, "Requeued"))
     fleet.manager.set_quota(cpu=1)
 

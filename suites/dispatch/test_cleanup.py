@@ -1,8 +1,18 @@
 """What is left when a job is over."""
 
-from harness import jobs
+import pytest
 
-from ..support import assert_every_write_changed_something, is_waiting, only_room_on, wait_until_refused_by
+from harness import is_true, jobs
+
+from ..journey import offered_everywhere
+from ..support import (
+    assert_every_write_changed_something,
+    check,
+    edit_status,
+    is_waiting,
+    only_room_on,
+    wait_until_refused_by,
+)
 
 
 def test_remote_objects_are_removed_after_the_finish(fleet, kind):
@@ -19,6 +29,7 @@ def test_remote_objects_are_removed_after_the_finish(fleet, kind):
     assert_every_write_changed_something(fleet, kind.kind)
 
 
+@pytest.mark.fleet(gc_interval=0)
 def test_deleting_a_running_job_on_the_manager_removes_it_everywhere(fleet, kind):
     job = fleet.submit(kind.job())
     worker = job.wait_running()
@@ -41,6 +52,18 @@ def test_deleting_a_waiting_job_withdraws_its_offers(fleet, kind):
     job.delete()
 
     fleet.eventually(lambda: not any(cluster.list("Workload") for cluster in fleet.clusters))
+
+
+@pytest.mark.fleet(kinds=["Job"], gc_interval=0)
+def test_rejecting_multikueues_pending_check_withdraws_every_offer(fleet):
+    job = offered_everywhere(fleet, jobs.job("train"))
+    assert check(job.workload)["state"] == "Pending"
+
+    name = job.workload["metadata"]["name"]
+    edit_status(fleet, fleet.manager, name, lambda workload: check(workload).update(state="Rejected"))
+
+    fleet.eventually(lambda: not is_true(job.workload, "QuotaReserved"))
+    job.wait_withdrawn()
 
 
 def test_quota_comes_back_and_the_next_job_gets_it(fleet, kind):

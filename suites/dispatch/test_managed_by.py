@@ -35,12 +35,14 @@ def test_a_foreign_managed_by_is_refused_outright(fleet, kind):
     assert fleet.history.changes(kind.kind) == []
 
 
-@pytest.mark.parametrize("build", [jobs.job, jobs.jobset])
-def test_a_foreign_managed_by_is_not_dispatched(fleet, build):
-    job = fleet.submit(build("train", spec={"managedBy": "example.com/other"}))
+@pytest.mark.parametrize("name", ["job", "jobset", "mpijob", "pytorchjob"])
+def test_a_foreign_managed_by_is_not_dispatched(fleet, name):
+    policy, in_run_policy = {"managedBy": "example.com/other"}, name in ("mpijob", "pytorchjob")
+    job = fleet.submit(getattr(jobs, name)("train", spec={"runPolicy": policy} if in_run_policy else policy))
 
-    wait_until_rejected(fleet)
-    assert job.on(fleet.manager)["spec"]["managedBy"] == "example.com/other"
+    wait_until_rejected(fleet, "The owner is not managed by Kueue")
+    spec = job.on(fleet.manager)["spec"]
+    assert spec.get("runPolicy", spec)["managedBy"] == "example.com/other"
     assert {change.cluster for change in fleet.history.changes("Workload")} == {"manager"}
     assert ever_had(fleet, job) == set()
 

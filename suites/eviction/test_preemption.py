@@ -2,8 +2,9 @@
 
 import pytest
 
-from harness import condition, dig, is_true, jobs, set_condition
+from harness import condition, dig, is_true, set_condition
 
+from ..journey import wait_until_admitted_only_on
 from ..support import (
     CLUSTER_QUEUE,
     KUEUE,
@@ -14,7 +15,6 @@ from ..support import (
     ever_shown,
     evictions,
     is_waiting,
-    kueue_object,
     only_room_on,
     retries,
     running_on,
@@ -23,11 +23,9 @@ from ..support import (
     wait_until_observed,
     wait_until_refused_by,
 )
+from .priorities import batch_job, set_priority
 
-
-@pytest.fixture(autouse=True)
-def priorities(fleet):
-    fleet.apply(kueue_object("WorkloadPriorityClass", name, value=value) for name, value in (("low", 1), ("high", 9)))
+pytestmark = pytest.mark.usefixtures("priorities")
 
 
 def test_a_job_preempted_on_its_worker_runs_again_afterwards(fleet, kind):
@@ -41,7 +39,11 @@ def test_a_job_preempted_on_its_worker_runs_again_afterwards(fleet, kind):
     # The evicted copy shows as waiting for room before the manager has heard of it, so that is no sign.
     assert 'evicted on worker cluster: "worker1"' in fleet.eventually(lambda: retries(fleet, low))[0]
     fleet.manager.wait(kind.kind, low.name, lambda job: job["spec"].get("suspend") is True)
-    wait_until_refused_by(fleet, low, [worker])
+    wait_until_refused_by(fleet, low, fleet.workers)
+    assert is_true(low.workload, "QuotaReserved")
+    assert not is_true(low.workload, "Admitted")
+    assert kind.is_idle(low.on(fleet.manager))
+    wait_until_admitted_only_on(fleet, high, worker)
     high.succeed()
     assert low.wait_running() is worker
     assert evictions(low.workload) == {"AdmissionCheck": 1}
@@ -59,6 +61,7 @@ def test_a_job_preempted_by_a_workers_own_job_moves_to_another_worker(fleet, kin
 
     fleet.eventually(lambda: low.is_running_on(second))
     assert low.wait_running() is second
+    wait_until_admitted_only_on(fleet, low, second)
     first.wait_gone(kind.kind, "low")
     first.wait(kind.kind, "local", lambda job: not job["spec"].get("suspend"))
 
@@ -112,24 +115,18 @@ def test_a_changed_priority_reaches_the_worker(fleet, kind):
     wait_until_refused_by(fleet, job, [worker])
     offer = uid(job.workload_on(worker))
 
-    job.patch({"metadata": {"labels": {f"{KUEUE}/priority-class": "high"}}})
+    set_priority(job, "high")
 
     fleet.eventually(lambda: dig(job.workload_on(worker), "spec.priority") == 9)
     worker.set_quota(cpu=4)
     job.wait_running()
 
-    job.patch({"metadata": {"labels": {f"{KUEUE}/priority-class": "low"}}})
+    set_priority(job, "low")
 
     fleet.eventually(lambda: dig(job.workload_on(worker), "spec.priority") == 1)
     assert dig(job.workload_on(worker), "spec.priorityClassRef.name") == "low"
     assert uid(job.workload_on(worker)) == offer
     assert_every_write_changed_something(fleet)
-
-
-def batch_job(name, priority, cpu=1):
-    made = jobs.job(name, pods=1, requests={"cpu": cpu})
-    made["metadata"].setdefault("labels", {})[f"{KUEUE}/priority-class"] = priority
-    return made
 
 
 def test_a_priority_class_that_is_taken_off_an_offer_is_put_back(fleet):

@@ -4,7 +4,8 @@ import pytest
 
 from harness import condition, dig, is_true, jobs
 
-from ..support import ever_shown, reason
+from ..journey import sent_to, wait_until_succeeded
+from ..support import MULTIKUEUE, ever_shown, reason
 
 
 def wait_until_mirrored(fleet, job, worker, shows):
@@ -100,16 +101,59 @@ def test_each_job_gets_its_own_status(fleet, kind):
     assert ongoing.is_running_on(fleet.manager)
 
 
-@pytest.mark.parametrize(("build", "type"), [(jobs.job, "Complete"), (jobs.jobset, "Completed")], ids=["job", "jobset"])
-def test_jobs_and_jobsets_are_mirrored_too(fleet, build, type):
-    job = fleet.submit(build("batch", pods=2))
-    worker = job.wait_running()
-    wait_until_mirrored(fleet, job, worker, bool)
+def shows_two_pods(job):
+    status = job["status"]
+    is_under_way = "startTime" in status and "completionTime" not in status
+    return is_under_way and (status.get("active"), status.get("ready")) == (2, 2)
+
+
+def shows_two_jobs(job):
+    return [(each["active"], each["ready"]) for each in dig(job, "status.replicatedJobsStatus", [])] == [(2, 2)]
+
+
+BATCH = {
+    "job": (lambda: jobs.job("batch", pods=2), shows_two_pods, "Complete"),
+    "handed-over-job": (lambda: jobs.job("batch", pods=2, spec={"managedBy": MULTIKUEUE}), shows_two_pods, "Complete"),
+    "jobset": (lambda: jobs.jobset("batch", jobs={"workers": 2}, pods=2), shows_two_jobs, "Completed"),
+}
+
+
+@pytest.mark.fleet(kinds=["Job", "JobSet"])
+@pytest.mark.parametrize("case", BATCH)
+def test_jobs_and_jobsets_are_mirrored_too(fleet, case):
+    build, shows_its_work, type = BATCH[case]
+    worker = fleet.workers[0]
+    job = sent_to(fleet, worker, build())
+    assert job.wait_running() is worker
+    wait_until_mirrored(fleet, job, worker, shows_its_work)
 
     job.succeed()
 
-    assert is_true(job.wait_finished(), type)
-    job.wait_withdrawn()
+    finished = wait_until_succeeded(job, type)
+    assert (finished["spec"]["managedBy"], finished["spec"]["suspend"]) == (MULTIKUEUE, False)
+    last = fleet.history.changes(job.kind, cluster=worker)[-1].object
+    assert without_zeroes(finished["status"]) == without_zeroes(last["status"])
+
+
+@pytest.mark.fleet(kinds=["Job", "JobSet"])
+def test_a_jobsets_restarts_are_mirrored(fleet):
+    job = fleet.submit(jobs.jobset("batch", spec={"failurePolicy": {"maxRestarts": 1}}))
+    worker = job.wait_running()
+
+    job.fail()
+
+    wait_until_mirrored(fleet, job, worker, lambda obj: dig(obj, "status.restarts") == 1)
+
+
+@pytest.mark.fleet(kinds=["RayCluster"])
+def test_a_rayclusters_ready_workers_are_mirrored(fleet):
+    def shows_two_workers(obj):
+        return {dig(obj, f"status.{each}WorkerReplicas") for each in ("desired", "ready", "available")} == {2}
+
+    worker = fleet.workers[1]
+    job = sent_to(fleet, worker, jobs.raycluster("serve", workers={"small": 2}))
+
+    wait_until_mirrored(fleet, job, worker, shows_two_workers)
 
 
 def test_the_end_is_learnt_from_the_workers_workload_alone(fleet):
