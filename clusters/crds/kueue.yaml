@@ -198,9 +198,11 @@ spec:
             properties:
               clusters:
                 type: array
-                items: {type: string}
+                items: {type: string, maxLength: 256}
                 minItems: 1
                 maxItems: 20
+                x-kubernetes-validations:
+                - {rule: "self.all(a, self.exists_one(b, a == b))", message: must be unique}
             required: [clusters]
 ---
 apiVersion: apiextensions.k8s.io/v1

@@ -10,12 +10,15 @@ from harness.errors import ConfigurationError, InputError
 from harness.kube.manifests import read_manifests
 from harness.kube.objects import Key, Obj, dig, merged
 from harness.kube.resources import CRD, group_of
+from harness.planes import policies
 from harness.planes.admission import MUTATING, VALIDATING, sparing_probes
 from harness.topology.applied.parsing import cached_objects
 from harness.topology.applied.written import Written
 
 _POLICY, _BINDING = "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"
-_ADMISSION_KINDS = (MUTATING.kind, VALIDATING.kind, _POLICY, _BINDING)
+_AT_V1 = (MUTATING.kind, VALIDATING.kind, _POLICY, _BINDING)
+_AT_ANY_VERSION = (policies.POLICY, policies.BINDING)
+_ADMISSION_KINDS = (*_AT_V1, *_AT_ANY_VERSION)
 _CLUSTER_SCOPED = (
     *("Namespace", "ClusterRole", "ClusterRoleBinding", CRD.kind, "PriorityClass", "RuntimeClass", "StorageClass"),
     *("APIService", "FlowSchema", "PriorityLevelConfiguration", "Node", "PersistentVolume", "DeviceClass"),
@@ -128,17 +131,15 @@ def _add_crd(install: Install, key: Key, obj: Obj) -> None:
 
 
 def _add_admission(install: Install, key: Key, obj: Obj) -> None:
-    if key in install.applied and key.kind.startswith("MutatingAdmissionPolicy"):
-        install.others[key] = obj  # The report lists it as not served.
-        return
-    if obj["apiVersion"] != MUTATING.api_version or key.kind not in _ADMISSION_KINDS:
+    versions = policies.API_VERSIONS if key.kind in _AT_ANY_VERSION else [MUTATING.api_version]
+    if obj["apiVersion"] not in versions or key.kind not in _ADMISSION_KINDS:
         served = f"{', '.join(_ADMISSION_KINDS)} at {MUTATING.api_version}"
         raise install.error(key, f"cannot be put in force; take it out: the clusters serve {served}")
     if not key.name:
         raise InputError(install.files[key], f"a {key.kind} has no name; add one", field="metadata.name")
-    if key.kind == _BINDING:
+    if key.kind in (_BINDING, policies.BINDING):
         obj = merged(obj, {"spec": {"matchResources": sparing_probes(dig(obj, "spec.matchResources", {}))}})
-    (install.policies if key.kind in (_POLICY, _BINDING) else install.webhook_configurations)[key] = obj
+    (install.webhook_configurations if key.kind in (MUTATING.kind, VALIDATING.kind) else install.policies)[key] = obj
 
 
 def _check_parameters(install: Install) -> None:

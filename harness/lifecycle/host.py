@@ -44,7 +44,9 @@ class FleetHost:
             return self.pool.acquire([self._blueprint(system) for system in systems])
         except RefusedError as error:
             for system in systems:
-                if file := next((each.file for each in system.access if each.obj == error.obj), None):
+                given = [(system.install.files[key], obj) for key, obj in system.install.policies.items()]
+                given += [(each.file, each.obj) for each in system.access]
+                if file := next((file for file, obj in given if obj == error.obj), None):
                     cause = f"the apiserver refused it: {error.reason}"
                     raise ConfigurationError(system.cluster.name, str(key_of(error.obj)), cause, file) from None
             raise

@@ -59,7 +59,7 @@ def _misnamed(run: FleetRun, cluster: Cluster, obj: Obj) -> str:
     namesakes = [each.api_version for each in catalog.find_all(obj["kind"]) if each.group in (group, *ours - {""})]
     if namesakes:
         return f"{obj['apiVersion']} is not served; use {' or '.join(namesakes)}"
-    if obj["kind"].startswith("MutatingAdmissionPolicy") or group not in {*ours, *(each.group for each in catalog)}:
+    if group not in {*ours, *(each.group for each in catalog)}:
         return ""
     return f"the cluster has no CRD for a {obj['kind']} in {obj['apiVersion']}; add that, or correct the kind"
 

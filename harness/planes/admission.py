@@ -8,11 +8,11 @@ from harness.kube.errors import ApiError
 from harness.kube.objects import Obj, clone, ensure
 from harness.kube.resources import CONFIG_MAP, Resource
 from harness.planes.plane import Plane
+from harness.planes.policies import PROBE_LABEL
 
 _API_VERSION = "admissionregistration.k8s.io/v1"
 MUTATING = Resource(_API_VERSION, "MutatingWebhookConfiguration", "mutatingwebhookconfigurations", False)
 VALIDATING = Resource(_API_VERSION, "ValidatingWebhookConfiguration", "validatingwebhookconfigurations", False)
-_PROBE_LABEL = "mkharness.test/probe"
 
 
 def install_webhooks(plane: Plane, *, mutating: Sequence[Obj] = (), validating: Sequence[Obj] = ()) -> None:
@@ -31,7 +31,7 @@ def sparing_probes(webhook: Obj) -> Obj:
     """The same webhook, blind to our dry runs. One that is not listening yet would refuse them first."""
     spared = clone(webhook)
     selector = ensure(spared, "objectSelector")
-    unlabelled = {"key": _PROBE_LABEL, "operator": "DoesNotExist"}
+    unlabelled = {"key": PROBE_LABEL, "operator": "DoesNotExist"}
     selector["matchExpressions"] = [*(selector.get("matchExpressions") or ()), unlabelled]
     return spared
 
@@ -42,7 +42,7 @@ def _install(plane: Plane, resource: Resource, webhooks: Sequence[Obj]) -> str:
         "name": f"{probe}.mkharness.test",
         "clientConfig": {"service": {"namespace": "default", "name": probe}},
         "rules": [{"apiGroups": [""], "apiVersions": ["v1"], "resources": ["configmaps"], "operations": ["CREATE"]}],
-        "objectSelector": {"matchLabels": {_PROBE_LABEL: probe}},
+        "objectSelector": {"matchLabels": {PROBE_LABEL: probe}},
         "admissionReviewVersions": ["v1"],
         "sideEffects": "None",
     }
@@ -54,7 +54,7 @@ def _install(plane: Plane, resource: Resource, webhooks: Sequence[Obj]) -> str:
 
 
 def _is_refused(plane: Plane, probe: str) -> bool:
-    config_map = {"metadata": {"name": probe, "labels": {_PROBE_LABEL: probe}}}
+    config_map = {"metadata": {"name": probe, "labels": {PROBE_LABEL: probe}}}
     try:
         plane.admin.call("POST", CONFIG_MAP.path("default"), config_map, query={"dryRun": "All"})
     except ApiError as error:

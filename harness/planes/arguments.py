@@ -4,6 +4,7 @@ from pathlib import Path
 
 from harness.machine.ports import LOOPBACK, ReservedPort
 from harness.planes.pki import Certificate
+from harness.planes.policies import gated_version
 
 # Socket files in the plane's folder, which no other user can enter. A port would need TLS, which slows etcd's gRPC.
 # etcd wants their names to look like a host and a port.
@@ -60,7 +61,7 @@ def apiserver_arguments(tls: Certificate, tokens: Path, port: ReservedPort) -> l
     ]
 
 
-def feature_gates(kubernetes_version: str) -> str:
+def feature_flags(kubernetes_version: str, *, mutating_policies: bool) -> list[str]:
     off = [
         "WatchList",  # It needs a newer etcd than conda-forge has.
         "APIServerIdentity",  # Its Lease would keep changing the baseline.
@@ -68,7 +69,10 @@ def feature_gates(kubernetes_version: str) -> str:
     ]
     if kubernetes_version.startswith("1.34."):
         off.append("SizeBasedListCostEstimate")  # With this etcd it only fills the log with timeouts.
-    return "--feature-gates=" + ",".join(f"{gate}=false" for gate in off)
+    gates = "--feature-gates=" + ",".join(f"{gate}=false" for gate in off)
+    if mutating_policies and (api_version := gated_version(kubernetes_version)):
+        return [f"{gates},MutatingAdmissionPolicy=true", f"--runtime-config={api_version}=true"]
+    return [gates]
 
 
 def controller_manager_arguments(kubeconfig: Path, *, aggregates_roles: bool) -> list[str]:

@@ -12,6 +12,7 @@ import orjson
 from harness.kube.objects import Obj, dig
 from harness.paths import cache_folder
 from harness.planes.pki import Certificate
+from harness.planes.policies import BINDING, POLICY
 
 # Part of every key: raise it when the apiserver's arguments change what it stores.
 _STATE_FORMAT = 2
@@ -45,6 +46,11 @@ class Blueprint:
     @cached_property
     def crds(self) -> list[Obj]:
         return [obj for obj in self.objects if obj["kind"] == "CustomResourceDefinition"]
+
+    @cached_property
+    def mutating_policies(self) -> list[Obj]:
+        """With their bindings."""
+        return [obj for obj in self.objects if obj["kind"] in (POLICY, BINDING)]
 
     def state_folder(self, kubernetes_version: str) -> Path:
         return cache_folder("states") / f"{_STATE_FORMAT}-{kubernetes_version}-{self.digest}"

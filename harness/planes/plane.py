@@ -3,6 +3,7 @@
 import secrets
 import shutil
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from pathlib import Path
 
 from harness.errors import InputError, UnknownNameError
@@ -14,7 +15,7 @@ from harness.kube.resources import Catalog, Resource
 from harness.kube.tls import ResumingContext
 from harness.machine.ports import ReservedPort
 from harness.machine.process import Program, exit_report, wait_until
-from harness.planes import arguments
+from harness.planes import arguments, policies
 from harness.planes.authorizer import wait_for_aggregation, wait_for_authorizer
 from harness.planes.backend import Backend
 from harness.planes.blueprint import Blueprint, with_conversion_at
@@ -56,9 +57,9 @@ class Plane:
         """Boot empty, install the blueprint through the API, and return what etcd then holds."""
         self._start_etcd()
         self._start_apiserver()
-        for obj in self.blueprint.objects:
+        for obj in [*self.blueprint.objects, *(policies.sentinel() if self.blueprint.mutating_policies else ())]:
             try:
-                self.admin.create(obj)
+                self.admin.create(policies.as_served(obj, self.binaries.kubernetes_version))
             except ApiError as error:
                 raise RefusedError(obj, error) from None
         self.wait_until_served(self.blueprint.crds)
@@ -72,6 +73,10 @@ class Plane:
         self.etcd.put(state)
         self._start_apiserver()
         self.wait_until_served(self.blueprint.crds)
+        if mutating := self.blueprint.mutating_policies:
+            policies.wait_for_policies(
+                self.admin, mutating, self.blueprint.crds, partial(self.wait_until, interval=0.2)
+            )
         # Only now: the garbage collector looks for new resources just every 30 s.
         if manager := self.binaries.controller_manager:
             config = self.folder / "controller-manager.kubeconfig"
@@ -132,7 +137,8 @@ class Plane:
         tokens = self.folder / "tokens.csv"
         tokens.write_text(f"{self.connection.token},admin,admin,system:masters\n", "utf-8")
         flags = arguments.apiserver_arguments(self.tls, tokens, self.apiserver_port)
-        flags.append(arguments.feature_gates(self.binaries.kubernetes_version))
+        mutates = bool(self.blueprint.mutating_policies)
+        flags += arguments.feature_flags(self.binaries.kubernetes_version, mutating_policies=mutates)
         self._start(self.binaries.apiserver, flags)
         self.wait_until(lambda: self.admin.open("GET", "/readyz").data, "kube-apiserver", interval=0.1)
         # The apiserver makes these by itself, and not always before it says that it is ready.

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from harness.controllers.installs import Install, read_layer
 from harness.downloads.binaries import kubernetes_version
+from harness.downloads.nomination_policy import POLICY_FILE, POLICY_NAME, nomination_policy
 from harness.downloads.releases import kueue_release
 from harness.errors import InputError, UnavailableError
 from harness.execution.operators.operator import Operator
@@ -52,14 +53,19 @@ class SystemChooser:
     def system_of(self, topology: Topology, cluster: ClusterSpec) -> System:
         binary, manifests = self._program_of(cluster)
         binary = binary if topology.system != "none" else None
+        wants_policy = topology.nomination_policy and cluster.name == topology.manager.name
         sources = (
             *([] if binary else [clusters_folder() / "crds"]),
             *(path for each in self._operators for path in each.borrowed),
+            *(self._released_policy(cluster) if wants_policy else ()),
             *manifests,
             *(path for each in self._operators for path in each.manifests),
             *topology.crds,
         )
         install = self._install(sources, cluster.apply, withheld := self._withheld(topology))
+        if wants_policy and not any(key.name.endswith(POLICY_NAME) for key in install.policies):
+            remedy = f"pass --kueue with a release that has one, or add its {POLICY_FILE} to --fleet-manifests"
+            raise UnavailableError(f"needs Kueue's policy for `nomination_policy`; {remedy}")
         for each in self._operators if topology.operators else ():
             if each.is_installed(install) or each.project.runs[0].group not in withheld:
                 each.check(install)
@@ -92,6 +98,10 @@ class SystemChooser:
             previous, *its_manifests = map(Path, version.split(","))
             return previous, (*own, *its_manifests)
         return cluster.kueue_binary or binary, own
+
+    def _released_policy(self, cluster: ClusterSpec) -> Sequence[Path]:
+        version = self._settings.kueue_previous if cluster.kueue == PREVIOUS else cluster.kueue or self._settings.kueue
+        return nomination_policy(version) if version and is_version(version) and not cluster.kueue_binary else ()
 
     def _withheld(self, topology: Topology) -> frozenset[str]:
         """An operator that the user installs on some clusters is not there on the others."""

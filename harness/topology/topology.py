@@ -31,6 +31,7 @@ _FOR_THE_SYSTEM = (
     "gc_interval",
     "dispatcher",
     "incremental_step",
+    "nomination_policy",
     "kueue_config",
     "feature_gates",
 )
@@ -105,6 +106,7 @@ class Topology(Section):
     gc_interval: Seconds | None = None
     dispatcher: str | None = None
     incremental_step: int | None = Field(default=None, ge=1)
+    nomination_policy: bool = False
     origin: Name | None = None
     kueue_config: dict[str, Any] = {}
     feature_gates: dict[str, bool] = {}

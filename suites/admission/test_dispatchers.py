@@ -2,9 +2,20 @@
 
 import pytest
 
-from harness import ConflictError, dig, is_true
+from harness import ConflictError, dig, is_true, jobs
 
-from ..support import KUEUE, nominated, wait_until_refused_by, workload_history
+from ..support import (
+    KUEUE,
+    check,
+    edit_status,
+    evictions,
+    nominated,
+    nudge,
+    reason,
+    running_on,
+    wait_until_refused_by,
+    workload_history,
+)
 
 
 def offered_to(fleet):
@@ -60,3 +71,95 @@ def test_an_external_dispatcher_alone_chooses_the_workers(fleet, kind):
     free.set_quota(cpu=4)
     assert job.wait_running() is free
     assert not dig(workload_history(fleet, job)[-1], "status.nominatedClusterNames")
+
+
+def waiting_job(fleet):
+    for worker in fleet.workers:
+        worker.set_quota(cpu=0)
+    job = fleet.submit(jobs.job("train"))
+    fleet.eventually(lambda: is_true(job.workload, "QuotaReserved"))
+    return job
+
+
+def assert_offered_to(fleet, job, *workers):
+    wait_until_refused_by(fleet, job, workers)
+    assert sorted(nominated(job)) == [each.name for each in workers]
+    assert offered_to(fleet) == {each.name for each in workers}
+    assert [job.workload_on(each)["spec"] for each in workers] == [job.workload["spec"]] * len(workers)
+    assert not dig(job.workload, "status.clusterName")
+
+
+@pytest.mark.parametrize(
+    "dispatcher",
+    [pytest.param(name, marks=pytest.mark.fleet(dispatcher=name)) for name in ("incremental", "example.com/by-hand")],
+    ids=["incremental", "external"],
+)
+def test_admission_clears_the_nominations_and_a_rejection_the_cluster(fleet, dispatcher):
+    loser, winner = fleet.workers
+    job = waiting_job(fleet)
+    if dispatcher != "incremental":
+        fleet.consistently(lambda: offered_to(fleet) == set())
+        nominate(fleet, job, winner.name)
+        assert_offered_to(fleet, job, winner)
+        nominate(fleet, job, loser.name, winner.name)
+    assert_offered_to(fleet, job, loser, winner)
+
+    winner.set_quota(cpu=1)
+    assert job.wait_running() is winner
+    assert (nominated(job), job.workload_on(loser)) == ([], None)
+
+    name = job.workload["metadata"]["name"]
+    edit_status(fleet, fleet.manager, name, lambda workload: check(workload).update(state="Rejected"))
+    fleet.eventually(lambda: not dig(job.workload, "status.clusterName"))
+    assert nominated(job) == []
+
+
+@pytest.mark.fleet(dispatcher="incremental")
+def test_the_incremental_dispatcher_finds_the_only_worker_with_room(fleet):
+    job = running_on(fleet, fleet.workers[1], jobs.job("train"))
+    shown = job.on(fleet.manager)
+    assert check(job.workload)["message"] == 'The workload was admitted on "worker2"'
+    assert (shown["status"]["active"], {"startTime", "completionTime"} & {*shown["status"]}) == (1, {"startTime"})
+
+    job.succeed()
+
+    assert is_true(job.wait_finished(), "Complete")
+    assert reason(job.workload, "Finished") == "Succeeded"
+    job.wait_withdrawn()
+
+
+def test_a_job_stays_admitted_without_a_cluster_name_as_older_releases_left_it(fleet):
+    job = waiting_job(fleet)
+    assert_offered_to(fleet, job, *fleet.workers)
+    (worker := fleet.workers[0]).set_quota(cpu=1)
+    assert job.wait_running() is worker
+
+    name = job.workload["metadata"]["name"]
+    blanked = fleet.manager.patch("Workload", name, {"status": {"clusterName": None}}, subresource="status")
+    assert not {"clusterName", "nominatedClusterNames"} & {*blanked["status"]}
+    nudge(job)
+
+    def is_still_admitted():
+        workload = job.workload
+        assert (reason(workload, "QuotaReserved"), reason(workload, "Admitted")) == ("QuotaReserved", "Admitted")
+        assert (check(workload)["state"], evictions(workload), nominated(job)) == ("Ready", {}, [])
+        assert job.is_running_on(worker)
+
+    fleet.consistently(is_still_admitted)
+
+
+def test_a_waiting_job_is_offered_to_a_worker_that_joins_the_config(fleet):
+    def configure(*names):
+        fleet.manager.patch("MultiKueueConfig", "workers", {"spec": {"clusters": list(names)}})
+
+    # Only a cluster that is missing makes the manager show that it has read the config.
+    for names, shown in ((["worker1", "missing"], "SomeActiveClusters"), (["worker1"], "Active")):
+        configure(*names)
+        fleet.manager.wait("AdmissionCheck", "multikueue", lambda obj, shown=shown: reason(obj, "Active") == shown)
+    job = waiting_job(fleet)
+    assert_offered_to(fleet, job, fleet.workers[0])
+    fleet.consistently(lambda: nominated(job) == ["worker1"])
+
+    configure("worker1", "worker2")
+
+    assert_offered_to(fleet, job, *fleet.workers)

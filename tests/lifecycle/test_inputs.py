@@ -43,7 +43,7 @@ def test_admission_that_cannot_be_put_in_force_is_refused(tmp_path):
     with_parameters = POLICY | {"spec": NEEDS_OWNER | {"paramKind": {"apiVersion": "v1", "kind": "ConfigMap"}}}
     for objects, message in (
         (WEBHOOKS, "MutatingWebhookConfiguration acme: is not Kueue's"),
-        ([thing("MutatingAdmissionPolicy", "clear", f"{ADMISSION}beta1")], "Policy clear: cannot be put in force"),
+        ([thing("MutatingAdmissionPolicy", "clear", f"{ADMISSION}beta9")], "Policy clear: cannot be put in force"),
         ([with_parameters, thing("ConfigMap", "limits")], "ConfigMap default/limits: is not created from here"),
     ):
         with pytest.raises(InputError, match=f"install.json: .*{message}"):

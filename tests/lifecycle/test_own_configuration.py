@@ -77,7 +77,6 @@ def test_with_own_wiring_only_the_secret_is_supplied_and_the_rest_is_listed(flee
         thing("Secret", "prod-east", "v1", "kueue-system", stringData={"kubeconfig": "leads to production"}),
         thing("Deployment", "exporter", "apps/v1", spec=pods),
         thing("ServiceMonitor", "kueue", "monitoring.coreos.com/v1"),
-        thing("MutatingAdmissionPolicy", "clear", "admissionregistration.k8s.io/v1"),
         thing("ValidatingWebhookConfiguration", "acme", "admissionregistration.k8s.io/v1"),
     ]
 

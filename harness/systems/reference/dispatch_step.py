@@ -40,10 +40,15 @@ class Dispatch:
         if is_true(self.workload, "Evicted"):
             self._wind_down()
         elif self.check["state"] == "Ready":
-            return self._follow(dig(self.workload, "status.clusterName"))
+            return self._follow(dig(self.workload, "status.clusterName") or self._admitting())
         elif self.check["state"] == "Pending":
             return self._place()
         return None
+
+    def _admitting(self) -> str:
+        """For a Workload that was admitted by a release that wrote no `clusterName`."""
+        copies = {name: self.remotes.cached_workload(worker) for name, worker in self.reachable.items()}
+        return next((name for name, remote in copies.items() if is_true(remote, "Admitted")), "")
 
     def _place(self) -> float | None:
         others = [each for each in self.workload["status"]["admissionChecks"] if each is not self.check]
