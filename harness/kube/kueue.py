@@ -60,6 +60,10 @@ def queue_checks(cluster_queue: Obj | None) -> list[str]:
     return [each["name"] for each in dig(cluster_queue, "spec.admissionChecksStrategy.admissionChecks", [])]
 
 
+def flavor_names(cluster_queue: Obj | None) -> list[str]:
+    return [flavor["name"] for group in dig(cluster_queue, "spec.resourceGroups", []) for flavor in group["flavors"]]
+
+
 def nominal_quota(cluster_queue: Obj) -> Usage:
     return {
         (flavor["name"], resource["name"]): parse_quantity(resource["nominalQuota"])
@@ -70,18 +74,25 @@ def nominal_quota(cluster_queue: Obj) -> Usage:
 
 
 def usage_of(workloads: Iterable[Obj]) -> Usage:
-    """What the Workloads' admissions add up to."""
+    """What the Workloads' admissions add up to, less the pods that have been reclaimed."""
     # Most Workloads ask for the same few amounts, and exact arithmetic is slow.
     shares = Counter(
-        (flavor, name, dig(assignment, "resourceUsage", {}).get(name, 0))
+        (flavor, name, dig(assignment, "resourceUsage", {}).get(name, 0), _part_in_use(workload, assignment))
         for workload in workloads
         for assignment in dig(workload, "status.admission.podSetAssignments", [])
         for name, flavor in dig(assignment, "flavors", {}).items()
     )
     usage: Usage = {}
-    for (flavor, name, amount), count in shares.items():
-        usage[flavor, name] = usage.get((flavor, name), 0) + count * parse_quantity(amount)
+    for (flavor, name, amount, part), count in shares.items():
+        usage[flavor, name] = usage.get((flavor, name), 0) + count * part * parse_quantity(amount)
     return usage
+
+
+def _part_in_use(workload: Obj, assignment: Obj) -> Fraction | int:
+    for reclaimed in dig(workload, "status.reclaimablePods", []):
+        if reclaimed["name"] == assignment["name"] and (count := assignment.get("count")):
+            return Fraction(max(count - reclaimed["count"], 0), count)
+    return 1
 
 
 def charged_to(cluster_queue: str, workloads: Iterable[Obj]) -> list[Obj]:

@@ -26,9 +26,9 @@ def test_a_workers_own_job_of_the_same_name_is_left_alone(fleet, bug_that_breaks
     chosen, other = fleet.workers
     chosen.set_quota(cpu=0)
     other.set_quota(cpu=0)
-    bystander = other.create(jobs.job("x"))
     job = fleet.submit(jobs.job("x"))
     fleet.eventually(lambda: job.workload_on(other))
+    bystander = other.create(jobs.job("x"))
 
     chosen.set_quota(cpu=4)
     assert job.wait_running() is chosen

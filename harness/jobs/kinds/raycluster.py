@@ -86,6 +86,10 @@ def cluster_problems(owner: Obj, spec: Obj, path: str) -> list[str]:
     problems = []
     if spec.get("enableInTreeAutoscaling") and not is_elastic(owner):
         problems.append(f"{path}.enableInTreeAutoscaling: needs the annotation {ELASTIC_ANNOTATION}")
+    groups = {f"workerGroupSpecs[{index}]": each for index, each in enumerate(dig(spec, "workerGroupSpecs", []))}
+    for field, group in {"headGroupSpec": spec["headGroupSpec"], **groups}.items():
+        if "rayStartParams" not in group:
+            problems.append(f"{path}.{field}.rayStartParams: Kueue cannot queue a group without it; write {{}}")
     if "head" in names:
         problems.append(f'{path}.workerGroupSpecs: the groupName "head" is reserved for the head group')
     if len(names) > _MOST_GROUPS:

@@ -15,6 +15,7 @@ from harness.systems.reference.config import ReferenceConfig
 from harness.systems.reference.dispatcher import Dispatcher
 from harness.systems.reference.job_controller import JobController
 from harness.systems.reference.lifecycle import WorkloadLifecycle
+from harness.systems.reference.priorities import PriorityClasses
 from harness.systems.reference.queues import QueueStatus
 from harness.systems.reference.scheduler import Scheduler
 from harness.systems.reference.workers import Workers
@@ -41,6 +42,7 @@ def _reconcilers(kinds: Kinds, config: ReferenceConfig, client: Client) -> list[
     return [
         QueueStatus(client),
         Scheduler(client),
+        PriorityClasses(client),
         WorkloadLifecycle(client, kinds),
         JobController(client, kinds),
         ClusterConnections(client, workers),

@@ -62,6 +62,7 @@ class Dispatch:
             self.client.update_status(self.workload)
             return again_after
         nominated = [self.reachable[name] for name in names if name in self.reachable]
+        nominated = [each for each in nominated if not self.remotes.is_name_taken(each, self.kind, self.job)]
         for worker in nominated:
             if is_true(self.remotes.cached_workload(worker), "Admitted") and self._try_to_choose(worker):
                 return None
@@ -117,9 +118,15 @@ class Dispatch:
             self.client.update_status(self.workload)
         elif is_true(remote, "Evicted"):
             self._retry(f'Workload evicted on worker cluster: "{chosen}", resetting for re-admission')
-        elif "ownerReferences" not in remote["metadata"] and self._job_on(worker) is None:
-            self.remotes.create_job(worker, self.kind, self.job)
+        elif "ownerReferences" not in remote["metadata"]:
+            self._send_job(worker)
         return None
+
+    def _send_job(self, worker: Worker) -> None:
+        if self._job_on(worker) is None:
+            self.remotes.create_job(worker, self.kind, self.job)
+        elif self.remotes.is_name_taken(worker, self.kind, self.job):
+            self._retry(f'Worker cluster "{worker.name}" has another job of this name')
 
     def _wind_down(self) -> None:
         """Stop the job where it runs, and show it idle here, which lets the manager's quota go."""

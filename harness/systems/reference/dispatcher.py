@@ -9,11 +9,11 @@ from harness.kube import kueue
 from harness.kube.conditions import is_true
 from harness.kube.errors import ClientClosedError
 from harness.kube.kueue import ADMISSION_CHECK, MULTIKUEUE_CLUSTER, MULTIKUEUE_CONFIG, WORKLOAD
-from harness.kube.objects import Key, Obj, controller_of, dig, is_terminating, key_of, namespace_of, uid_of
+from harness.kube.objects import Key, Obj, controller_of, dig, is_terminating, key_of, uid_of
 from harness.systems.reference.clusters import configured_clusters
 from harness.systems.reference.config import ReferenceConfig
 from harness.systems.reference.dispatch_step import Dispatch
-from harness.systems.reference.new_workloads import workload_name
+from harness.systems.reference.new_workloads import workload_key
 from harness.systems.reference.nomination import Nominator
 from harness.systems.reference.remotes import Remotes
 from harness.systems.reference.workers import Workers
@@ -63,7 +63,7 @@ class Dispatcher:
     def _workload_of(self, job: Obj) -> list[Key]:
         kind = self._kinds.of(job)
         dispatched = kind is not None and kind.managed_by(job) == kueue.MULTIKUEUE
-        return [Key(WORKLOAD.kind, namespace_of(job), workload_name(job))] if dispatched else []
+        return [workload_key(job)] if dispatched else []
 
     def _dispatch(self, key: Key) -> float | None:
         workload = self._client.cache.find(WORKLOAD, key.name, key.namespace)

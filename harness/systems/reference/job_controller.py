@@ -28,7 +28,8 @@ from harness.kube.objects import (
 from harness.kube.resources import Resource
 from harness.systems.reference.job_webhooks import is_eligible, job_webhooks
 from harness.systems.reference.lifecycle import complete_eviction
-from harness.systems.reference.new_workloads import describes, new_workload, pod_sets, priority_fields, workload_name
+from harness.systems.reference.new_workloads import describes, new_workload, pod_sets, priority_fields, workload_key
+from harness.systems.reference.reclaiming import reclaim
 from harness.systems.reference.workloads import finish, release_quota, save_status, set_in_use, set_observed
 
 _DEPENDENCY_POLL = 0.25
@@ -54,7 +55,7 @@ class JobController:
         workload = self._client.cache.find(WORKLOAD, key.name, key.namespace)
         kind, name = self._job_names.get(key, (None, ""))
         job = self._client.cache.find(kind.resource, name, key.namespace) if kind else None
-        if kind is None or job is None or _workload_key(job) != key or is_terminating(job):
+        if kind is None or job is None or workload_key(job) != key or is_terminating(job):
             if workload:
                 self._finish_if_orphaned(workload)
             return None
@@ -71,8 +72,8 @@ class JobController:
     def _note_job(self, kind: JobKind, job: Obj) -> list[Key]:
         if kueue.QUEUE_LABEL not in labels_of(job) or not is_eligible(self._kinds, kind, job):
             return []
-        self._job_names[_workload_key(job)] = kind, name_of(job)
-        return [_workload_key(job)]
+        self._job_names[workload_key(job)] = kind, name_of(job)
+        return [workload_key(job)]
 
     def _finish_if_orphaned(self, workload: Obj) -> None:
         owner = controller_of(workload)
@@ -153,6 +154,8 @@ class JobController:
             job = self._unlocked(kind, job)
             kind.start(job, self._placements(workload))
             job = self._client.update(job)
+        else:
+            reclaim(updated, kind, job)
         _show_readiness(updated, kind.pods_ready(job))
         save_status(self._client, workload, updated)
 
@@ -174,6 +177,7 @@ class JobController:
 
     def _placements(self, workload: Obj) -> dict[str, pods.Placement]:
         admission, placements = workload["status"]["admission"], {}
+        templates = {each["name"]: each["template"] for each in workload["spec"]["podSets"]}
         for assignment in admission["podSetAssignments"]:
             labels = {
                 pods.POD_SET_LABEL: assignment["name"],
@@ -187,12 +191,12 @@ class JobController:
                 flavor = self.find(kueue.RESOURCE_FLAVOR, name)
                 placement.node_selector.update(dig(flavor, "spec.nodeLabels", {}))
                 placement.tolerations.extend(dig(flavor, "spec.tolerations", []))
+            if placement.tolerations:
+                # A TrainJob takes them as a patch, which replaces its runtime's whole list.
+                own = dig(templates[assignment["name"]], "spec.tolerations", [])
+                placement.tolerations[:] = [*own, *(each for each in placement.tolerations if each not in own)]
             placements[assignment["name"]] = placement
         return placements
-
-
-def _workload_key(job: Obj) -> Key:
-    return Key(WORKLOAD.kind, namespace_of(job), kueue.prebuilt_workload_of(job) or workload_name(job))
 
 
 def _show_readiness(workload: Obj, pods_ready: bool) -> None:

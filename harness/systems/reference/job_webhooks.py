@@ -5,6 +5,7 @@ from functools import partial
 from harness.controllers.python.client import Client
 from harness.controllers.python.reconciler import Admission, Denied, Webhook
 from harness.jobs.kind import JobKind, MissingDependencyError
+from harness.jobs.kinds.rayjob import RAYJOB
 from harness.jobs.manifest_mistakes import checked, explained, read_components
 from harness.jobs.registry import Kinds
 from harness.kube import kueue
@@ -15,8 +16,11 @@ _UNMANAGED_NAMESPACES = ("kube-system", kueue.SYSTEM_NAMESPACE)
 
 def is_eligible(kinds: Kinds, kind: JobKind, job: Obj) -> bool:
     """Whether a queue label would count. A job's children run under the job's own Workload."""
-    is_child = kinds.of(controller_of(job)) is not None
-    return not is_child and namespace_of(job) not in _UNMANAGED_NAMESPACES and kind.is_queueable(job)
+    return _is_in_reach(kinds, job) and kind.is_queueable(job)
+
+
+def _is_in_reach(kinds: Kinds, job: Obj) -> bool:
+    return kinds.of(controller_of(job)) is None and namespace_of(job) not in _UNMANAGED_NAMESPACES
 
 
 def job_webhooks(client: Client, kinds: Kinds) -> list[Webhook]:
@@ -25,13 +29,15 @@ def job_webhooks(client: Client, kinds: Kinds) -> list[Webhook]:
 
 def _admit(client: Client, kinds: Kinds, kind: JobKind, admission: Admission) -> None:
     job, cache = admission.object, client.cache
-    if not is_eligible(kinds, kind, job):
+    # Kueue's webhook treats a RayJob for an existing cluster like any other, though nothing will ever resume it.
+    if not _is_in_reach(kinds, job) or not (kind.is_queueable(job) or kind.resource == RAYJOB):
         return
     if kueue.QUEUE_LABEL not in labels_of(job):
         if not cache.find(kueue.LOCAL_QUEUE, "default", namespace_of(job)):
             return
         ensure(job, "metadata.labels")[kueue.QUEUE_LABEL] = "default"
-    _validate(client, kind, job)
+    if kind.is_queueable(job):
+        _validate(client, kind, job)
     kind.prepare_for_queueing(job)
     local = cache.find(kueue.LOCAL_QUEUE, labels_of(job)[kueue.QUEUE_LABEL], namespace_of(job))
     queue = cache.find(kueue.CLUSTER_QUEUE, dig(local, "spec.clusterQueue", ""))

@@ -7,7 +7,7 @@ from harness.controllers.python.client import Client
 from harness.jobs.kind import Component, MissingDependencyError
 from harness.jobs.usage import parse_amounts
 from harness.kube import kueue
-from harness.kube.objects import Obj, dig, labels_of, name_of, namespace_of, owner_reference, uid_of
+from harness.kube.objects import Key, Obj, dig, labels_of, name_of, namespace_of, owner_reference, uid_of
 from harness.kube.resources import PRIORITY_CLASS, Resource, group_of
 
 _LONGEST_PREFIX = 247
@@ -17,6 +17,10 @@ def workload_name(job: Obj) -> str:
     identity = "\n".join([job["kind"], group_of(job["apiVersion"]), name_of(job), uid_of(job)])
     prefix = f"{job['kind'].lower()}-{name_of(job)}"[:_LONGEST_PREFIX]
     return f"{prefix}-{hashlib.sha1(identity.encode()).hexdigest()[:5]}"
+
+
+def workload_key(job: Obj) -> Key:
+    return Key(kueue.WORKLOAD.kind, namespace_of(job), kueue.prebuilt_workload_of(job) or workload_name(job))
 
 
 def new_workload(client: Client, job: Obj, components: Sequence[Component]) -> Obj:

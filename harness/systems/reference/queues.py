@@ -15,13 +15,14 @@ from harness.kube.kueue import (
     RESOURCE_FLAVOR,
     WORKLOAD,
     charged_to,
+    flavor_names,
     queue_checks,
     usage_of,
 )
 from harness.kube.objects import Key, Obj, clone, dig, ensure, is_terminating, name_of, namespace_of
 from harness.kube.quantities import format_amount
 from harness.systems.reference.scheduler import is_pending
-from harness.systems.reference.workloads import flavor_names, save_status, set_in_use, set_observed
+from harness.systems.reference.workloads import save_status, set_in_use, set_observed
 
 _CONFIGURATION = Key("Queues", "", "configuration")
 _WORKLOADS = Key("Queues", "", "workloads")

@@ -7,6 +7,7 @@ from harness.jobs.usage import Amounts, format_amounts, pod_set_usage
 from harness.kube.kueue import Usage, nominal_quota
 from harness.kube.objects import Obj, dig, name_of
 from harness.kube.quantities import format_amount
+from harness.systems.reference.selectors import suits_nodes
 
 
 class NoFit(Exception):
@@ -65,8 +66,7 @@ def _mismatch(template: Obj, flavor: Obj) -> str | None:
     for taint in dig(flavor, "spec.nodeTaints", []):
         if taint["effect"] != "PreferNoSchedule" and not _is_tolerated(taint, tolerations):
             return f"untolerated taint {taint['key']} in flavor {name_of(flavor)}"
-    labels = dig(flavor, "spec.nodeLabels", {})
-    if any(labels.get(key, value) != value for key, value in dig(template, "spec.nodeSelector", {}).items()):
+    if not suits_nodes(template, dig(flavor, "spec.nodeLabels", {})):
         return f"flavor {name_of(flavor)} doesn't match node affinity"
     return None
 

@@ -14,6 +14,7 @@ from harness.kube.objects import (
     controller_of,
     dig,
     is_terminating,
+    key_of,
     labels_of,
     name_of,
     uid_of,
@@ -48,6 +49,12 @@ class Remotes:
 
     def is_our_job(self, job: Obj) -> bool:
         return self._ours(job) is not None and kueue.prebuilt_workload_of(job) == self._key.name
+
+    def is_name_taken(self, worker: Worker, kind: JobKind, job: Obj) -> bool:
+        """Whether someone else's job stands where the copy would go."""
+        worker.wanted_names[key_of(job)] = self._key
+        namesake = worker.client.cache.informer(kind.resource).find(self._key.namespace, name_of(job))
+        return namesake is not None and self._ours(namesake) is None
 
     def create_workloads(self, workers: Iterable[Worker], workload: Obj) -> None:
         copy = self._copy(workload)

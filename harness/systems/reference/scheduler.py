@@ -14,6 +14,7 @@ from harness.kube.kueue import (
     WORKLOAD,
     Usage,
     charged_to,
+    flavor_names,
     has_quota,
     usage_of,
 )
@@ -21,6 +22,7 @@ from harness.kube.objects import Key, Obj, clone, dig, ensure, is_terminating, l
 from harness.kube.resources import NAMESPACE
 from harness.systems.reference.preemption import choose_victims, priority_of, queued_since
 from harness.systems.reference.quota import NoFit, assign
+from harness.systems.reference.selectors import selects
 from harness.systems.reference.workloads import admit_if_ready, evict, save_status, set_observed, sync_checks
 
 _PASS = Key("Scheduling", "", "pass")
@@ -91,8 +93,7 @@ class Scheduler:
     def _schedule(self, name: str, pending: list[Obj], holders: list[Obj]) -> None:
         queue = self._client.cache.find(CLUSTER_QUEUE, name)
         flavors = {name_of(each): each for each in self._client.cache.list(RESOURCE_FLAVOR)}
-        needed = {each["name"] for group in dig(queue, "spec.resourceGroups", []) for each in group["flavors"]}
-        if queue is None or needed - flavors.keys():
+        if queue is None or set(flavor_names(queue)) - flavors.keys():
             return
         used = usage_of(holders)
         for workload in pending:
@@ -167,16 +168,6 @@ class Scheduler:
             return True
         self._again_after = _NAMESPACE_POLL
         return False
-
-
-def selects(selector: Obj, labels: Mapping[str, str]) -> bool:
-    def holds(rule: Obj) -> bool:
-        by_value = rule["operator"] in ("In", "NotIn")
-        found = labels.get(rule["key"]) in rule["values"] if by_value else rule["key"] in labels
-        return found == (rule["operator"] in ("In", "Exists"))
-
-    wanted = dig(selector, "matchLabels", {}).items()
-    return wanted <= labels.items() and all(map(holds, dig(selector, "matchExpressions", [])))
 
 
 def _add(used: Usage, more: Usage) -> None:

@@ -21,6 +21,8 @@ class Worker:
         self.workloads = client.cache.informer(WORKLOAD, eager=True)
         self.job_names: dict[Key, tuple[Resource, str]] = {}
         """For each Workload, the job here that was made for it."""
+        self.wanted_names: dict[Key, Key] = {}
+        """For each job that may be sent here, the Workload to wake when a job of that name comes or goes."""
 
     @property
     def connected(self) -> bool:
@@ -76,6 +78,8 @@ class Workers:
         self.health_changed.fire(Key(MULTIKUEUE_CLUSTER.kind, "", name))
 
     def _note_job(self, worker: Worker, resource: Resource, job: Obj) -> None:
+        if waiting := worker.wanted_names.get(key_of(job)):
+            self.remote_changed.fire(waiting)
         # A job's children inherit its annotations.
         if (workload := prebuilt_workload_of(job)) and controller_of(job) is None:
             key = Key(WORKLOAD.kind, namespace_of(job), workload)

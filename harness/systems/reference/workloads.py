@@ -2,7 +2,7 @@
 
 from harness.controllers.python.client import Client
 from harness.kube.conditions import condition, set_condition
-from harness.kube.kueue import IN_USE_FINALIZER
+from harness.kube.kueue import IN_USE_FINALIZER, flavor_names
 from harness.kube.objects import Obj, dig, ensure, has_finalizer, timestamp, with_finalizer
 
 
@@ -16,25 +16,9 @@ def set_check(check: Obj, state: str, message: str) -> None:
     check.update(state=state, message=message, lastTransitionTime=timestamp())
 
 
-def flavor_names(queue: Obj | None) -> list[str]:
-    return [flavor["name"] for group in dig(queue, "spec.resourceGroups", []) for flavor in group["flavors"]]
-
-
-def _checks_for(workload: Obj, queue: Obj | None) -> list[str]:
-    """Those of the flavors that it was given or, until it has some, those of every flavor."""
-    assignments = dig(workload, "status.admission.podSetAssignments", [])
-    given = {flavor for each in assignments for flavor in dig(each, "flavors", {}).values()}
-
-    def applies(flavors: set[str]) -> bool:
-        return not flavors or (bool(flavors & given) if assignments else flavors >= set(flavor_names(queue)))
-
-    rules = dig(queue, "spec.admissionChecksStrategy.admissionChecks", [])
-    return [each["name"] for each in rules if applies(set(dig(each, "onFlavors", [])))]
-
-
 def sync_checks(workload: Obj, queue: Obj | None) -> None:
-    """Give the Workload exactly the checks that its queue has for it, of which the new ones are Pending."""
-    names = _checks_for(workload, queue)
+    """Give the Workload exactly those of the queue's checks that it needs, of which the new ones are Pending."""
+    names = _needed_checks(workload, queue)
     present = {check["name"]: check for check in dig(workload, "status.admissionChecks", [])}
     for name in set(names) - present.keys():
         present[name] = {"name": name}
@@ -42,6 +26,17 @@ def sync_checks(workload: Obj, queue: Obj | None) -> None:
     ensure(workload, "status").pop("admissionChecks", None)
     if names:
         workload["status"]["admissionChecks"] = [present[name] for name in sorted(names)]
+
+
+def _needed_checks(workload: Obj, queue: Obj | None) -> list[str]:
+    """As with Kueue, one that asks for nothing is given no flavor, and so needs no check: not even MultiKueue's."""
+    offered = set(flavor_names(queue))
+    rules = dig(queue, "spec.admissionChecksStrategy.admissionChecks", [])
+    covered = {rule["name"]: set(rule.get("onFlavors") or offered) for rule in rules}
+    if (assignments := dig(workload, "status.admission.podSetAssignments")) is None:
+        return [name for name, flavors in covered.items() if flavors >= offered]
+    given = {flavor for each in assignments for flavor in dig(each, "flavors", {}).values()}
+    return [name for name, flavors in covered.items() if flavors & given]
 
 
 def admit_if_ready(workload: Obj) -> None:
@@ -75,6 +70,7 @@ def _reset_checks(workload: Obj) -> None:
 
 def release_quota(workload: Obj, reason: str, message: str) -> None:
     ensure(workload, "status").pop("admission", None)
+    workload["status"].pop("reclaimablePods", None)
     set_observed(workload, "QuotaReserved", False, reason, message)
     if condition(workload, "Admitted"):
         set_observed(workload, "Admitted", False, "NoReservation", "The workload has no reservation")

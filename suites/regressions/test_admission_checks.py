@@ -1,0 +1,48 @@
+"""Reported bugs in how MultiKueue gets on with a second admission check."""
+
+import pytest
+
+from harness import dig, is_true, jobs
+
+from ..flavours import ray_state
+from ..support import check, ever_had, evictions
+
+pytestmark = pytest.mark.fleet(kinds=["RayJob"], workers=1)
+
+
+def test_a_job_reaches_no_worker_before_the_managers_other_check_has_passed(fleet, known_bug):
+    budget = fleet.manager.add_check("budget")
+    job = fleet.submit(jobs.rayjob("train"))
+    budget.decide(job, "Pending", "still counting")
+
+    known_bug("it dispatches a job for which another check is pending (#9622)", releases=["v0.17.0"])
+    fleet.consistently(lambda: not ever_had(fleet, job), seconds=4 if fleet.kueue_version else None)
+
+    budget.decide(job, "Ready")
+    job.wait_running()
+
+
+@pytest.mark.parametrize("then", ["left-active", "deactivated"])
+def test_a_rayjob_that_a_check_evicts_during_its_start_gives_its_quota_back(fleet, known_bug, then):
+    [worker] = fleet.workers
+    budget = fleet.manager.add_check("budget")
+
+    with fleet.stall("startup"):
+        job = fleet.submit(jobs.rayjob("train"))
+        budget.decide(job, "Ready")
+        fleet.eventually(lambda: is_true(job.workload, "Admitted"))
+        fleet.eventually(lambda: ray_state(job.on(fleet.manager)) == "Initializing")
+        with fleet.stall("teardown"):
+            budget.decide(job, "Retry")
+            fleet.eventually(lambda: evictions(job.workload) and check(job.workload, "budget")["state"] == "Pending")
+            if then == "deactivated":
+                job.patch_workload({"spec": {"active": False}})
+            fleet.eventually(lambda: dig(job.on(worker), "spec.suspend", job.on(worker) is None))
+            # The manager gets time to look at a copy that is still stopping.
+            fleet.consistently(lambda: is_true(job.workload, "Evicted"), seconds=2 if fleet.kueue_version else None)
+
+        known_bug(
+            "the copy goes before it shows as stopped, so the eviction never ends (#15380)",
+            releases=["v0.17.0", "v0.18.1", "v0.19.2"],
+        )
+        fleet.eventually(lambda: not is_true(job.workload, "Admitted"), what="the eviction to end", timeout=10)
