@@ -1,4 +1,4 @@
-# Compact CRDs: the real names and the defaults that controllers rely on. Other fields pass unchecked.
+# Compact CRDs: the real names, each spec's own fields, and the defaults that controllers rely on. The rest is unchecked.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata: {name: resourceflavors.kueue.x-k8s.io}
@@ -17,7 +17,13 @@ spec:
       openAPIV3Schema:
         type: object
         properties:
-          spec: {type: object, x-kubernetes-preserve-unknown-fields: true}
+          spec:
+            type: object
+            properties:
+              nodeLabels: {type: object, additionalProperties: {type: string}}
+              nodeTaints: {type: array, items: {type: object, x-kubernetes-preserve-unknown-fields: true}}
+              tolerations: {type: array, items: {type: object, x-kubernetes-preserve-unknown-fields: true}}
+              topologyName: {type: string}
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -41,8 +47,14 @@ spec:
         properties:
           spec:
             type: object
-            x-kubernetes-preserve-unknown-fields: true
             properties:
+              resourceGroups: {type: array, items: {type: object, x-kubernetes-preserve-unknown-fields: true}}
+              namespaceSelector: {type: object, x-kubernetes-preserve-unknown-fields: true}
+              admissionChecksStrategy: {type: object, x-kubernetes-preserve-unknown-fields: true}
+              cohortName: {type: string}
+              fairSharing: {type: object, x-kubernetes-preserve-unknown-fields: true}
+              admissionScope: {type: object, x-kubernetes-preserve-unknown-fields: true}
+              concurrentAdmissionPolicy: {type: object, x-kubernetes-preserve-unknown-fields: true}
               queueingStrategy: {type: string, default: BestEffortFIFO}
               stopPolicy: {type: string, default: None}
               flavorFungibility:
@@ -89,8 +101,9 @@ spec:
         properties:
           spec:
             type: object
-            x-kubernetes-preserve-unknown-fields: true
             properties:
+              clusterQueue: {type: string}
+              fairSharing: {type: object, x-kubernetes-preserve-unknown-fields: true}
               stopPolicy: {type: string, default: None}
           status: {type: object, x-kubernetes-preserve-unknown-fields: true}
 ---
@@ -116,8 +129,12 @@ spec:
         properties:
           spec:
             type: object
-            x-kubernetes-preserve-unknown-fields: true
             properties:
+              queueName: {type: string}
+              priority: {type: integer}
+              priorityClassRef: {type: object, x-kubernetes-preserve-unknown-fields: true}
+              maximumExecutionTimeSeconds: {type: integer}
+              preemptionGates: {type: array, items: {type: object, x-kubernetes-preserve-unknown-fields: true}}
               active: {type: boolean, default: true}
               podSets:
                 type: array
@@ -168,8 +185,8 @@ spec:
         properties:
           spec:
             type: object
-            x-kubernetes-preserve-unknown-fields: true
             properties:
+              parameters: {type: object, x-kubernetes-preserve-unknown-fields: true}
               controllerName: {type: string}
             required: [controllerName]
           status: {type: object, x-kubernetes-preserve-unknown-fields: true}
@@ -194,8 +211,8 @@ spec:
         properties:
           spec:
             type: object
-            x-kubernetes-preserve-unknown-fields: true
             properties:
+              quotaManagement: {type: string}
               clusters:
                 type: array
                 items: {type: string, maxLength: 256}
@@ -227,7 +244,6 @@ spec:
         properties:
           spec:
             type: object
-            x-kubernetes-preserve-unknown-fields: true
             properties:
               clusterSource:
                 type: object
@@ -239,3 +255,46 @@ spec:
                     properties:
                       locationType: {type: string, default: Secret}
           status: {type: object, x-kubernetes-preserve-unknown-fields: true}
+---
+# The last three are served only so that a test which uses one is skipped by name.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: cohorts.kueue.x-k8s.io}
+spec:
+  group: kueue.x-k8s.io
+  scope: Cluster
+  names: {kind: Cohort, plural: cohorts}
+  versions:
+  - name: v1beta2
+    served: true
+    storage: true
+    schema:
+      openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: topologies.kueue.x-k8s.io}
+spec:
+  group: kueue.x-k8s.io
+  scope: Cluster
+  names: {kind: Topology, plural: topologies}
+  versions:
+  - name: v1beta2
+    served: true
+    storage: true
+    schema:
+      openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: provisioningrequestconfigs.kueue.x-k8s.io}
+spec:
+  group: kueue.x-k8s.io
+  scope: Cluster
+  names: {kind: ProvisioningRequestConfig, plural: provisioningrequestconfigs}
+  versions:
+  - name: v1beta2
+    served: true
+    storage: true
+    schema:
+      openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import typer
 
 from harness.cli.fleet_options import parse
-from harness.errors import FleetError
+from harness.errors import FleetError, UnavailableError
 from harness.paths import LOGS
 from harness.verdict import Problems
 
@@ -42,7 +42,7 @@ def up(context: typer.Context) -> None:
                 # A controller's failure is worth exploring. The death of a control plane ends the fleet.
                 try:
                     run.raise_findings()
-                except FleetError as failure:
+                except (FleetError, UnavailableError) as failure:
                     print(failure, file=sys.stderr)
 
 

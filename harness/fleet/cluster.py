@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 from harness.controllers.client_tracer import ClientTracer
 from harness.controllers.controller import Controller
@@ -25,6 +26,7 @@ from harness.kube.api import Api, Kind
 from harness.kube.conditions import condition, is_true
 from harness.kube.errors import NotFoundError
 from harness.kube.kueue import CLUSTER_QUEUE
+from harness.kube.kueue_versions import OLD_API_VERSION, at_current_version
 from harness.kube.objects import Obj, dig, name_of, namespace_of
 from harness.kube.quantities import Quantity, parse_quantity
 from harness.kube.resources import NODE, POD, Resource
@@ -294,6 +296,14 @@ class Cluster(Api):
     def _path(self, resource: Resource, name: str, namespace: str | None, subresource: str = "") -> str:
         check_name(as_text(name, "name"), [resource])
         return super()._path(resource, name, namespace, among(subresource, "subresource", SUBRESOURCES))
+
+    def _write(self, method: str, obj: Obj, **options: Any) -> Obj:
+        return super()._write(method, self._as_served(obj), **options)
+
+    def _as_served(self, obj: Obj) -> Obj:
+        if obj["apiVersion"] != OLD_API_VERSION or self._system.answers_conversions:
+            return obj
+        return obj if self._catalog.find(obj["kind"], OLD_API_VERSION) else at_current_version(obj)
 
     def _namespace(self, given: str | None, default: str) -> str:
         if (namespace := super()._namespace(given, default)) not in (default, *self._history.vocabulary.namespaces):

@@ -4,16 +4,17 @@ from collections.abc import Iterable, Sequence
 from os import PathLike
 from pathlib import Path
 
-from harness.errors import InputError
+from harness.errors import InputError, UnknownNameError
 from harness.execution.execution import Execution
 from harness.fleet.cluster import Cluster
 from harness.fleet.job import Job
 from harness.history.waiting import Waiter
-from harness.jobs.kubectl_exports import as_new
+from harness.jobs.kubectl_exports import as_new, without_children
 from harness.kube import kueue
 from harness.kube.errors import ApiError
 from harness.kube.manifests import objects_of, read_manifests
 from harness.kube.objects import Obj, clone, dig, ensure, name_of
+from harness.kube.resources import NAMESPACE
 from harness.systems.spec import FleetSpec
 
 Manifest = Obj | Iterable[Obj] | str | PathLike[str]
@@ -22,11 +23,18 @@ Manifest = Obj | Iterable[Obj] | str | PathLike[str]
 def objects_in(manifest: Manifest) -> tuple[str, list[Obj]]:
     """What to call the manifest in messages, and a copy of its objects."""
     if isinstance(manifest, str | PathLike):
-        return str(manifest), [obj for _, obj in read_manifests([Path(manifest)])]
+        return str(manifest), without_children([obj for _, obj in read_manifests([Path(manifest)])])
     source = "the manifest"
     if not (objects := objects_of(source, [manifest] if isinstance(manifest, dict) else manifest)):
         raise InputError(source, "holds no Kubernetes object; add one")
-    return source, clone(objects)
+    return source, clone(without_children(objects))
+
+
+def _require_served(source: str, obj: Obj, cluster: Cluster) -> None:
+    try:
+        cluster.resource(obj["kind"], cluster._as_served(obj)["apiVersion"])
+    except UnknownNameError as error:
+        raise UnknownNameError(source, str(error), field=f"{obj['kind']} {dig(obj, 'metadata.name', '')}") from None
 
 
 class Submitter:
@@ -38,13 +46,14 @@ class Submitter:
         self._provided: list[Obj] = []
 
     def apply_everywhere(self, source: str, objects: Iterable[Obj]) -> None:
-        for obj in objects:
+        for obj in sorted(objects, key=lambda each: each["kind"] != NAMESPACE.kind):
             for cluster in self._clusters:
                 self.apply(source, obj, cluster)
 
     def apply(self, source: str, obj: Obj, cluster: Cluster) -> Obj:
         if not dig(obj, "metadata.name"):
             raise InputError(source, f"a {obj['kind']} has no name; add one", field="metadata.name")
+        _require_served(source, obj, cluster)
         try:
             return cluster.apply(as_new(obj, self._spec.kinds))
         except ApiError as error:
@@ -60,6 +69,9 @@ class Submitter:
             raise InputError(source, f"holds {len(found)} jobs, and must hold one, of the kinds {kinds}")
         [(kind, job)] = found
         self._spec.require_kind(kind.name)
+        for obj in objects:
+            if obj["kind"] == kind.resource.kind:
+                _require_served(source, obj, self._clusters[0])
         if not dig(job, "metadata.name") and not dig(job, "metadata.generateName"):
             raise InputError(source, f"the {kind.name} has no name; add one", field="metadata.name")
         needed = [each for each in kind.prerequisites(job) if each not in self._provided]

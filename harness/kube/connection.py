@@ -44,10 +44,12 @@ class Connection:
     """A client certificate, followed by its key."""
     server_name: str = ""
     """The name that the server's certificate must have, if that is not the host's."""
+    unapplied: tuple[str, ...] = ()
+    """The fields of its kubeconfig that Kueue would follow, and that no client here does."""
 
     @classmethod
     def from_kubeconfig(cls, text: str | bytes) -> "Connection":
-        """Read the current context, refusing what Kueue refuses. `proxy-url` and `as` are checked, but not applied."""
+        """Read the current context, refusing what Kueue refuses."""
         try:
             cluster, user = _current(_decoded(text if isinstance(text, str) else text.decode()))
             _check_cluster(cluster)
@@ -64,6 +66,7 @@ class Connection:
             user.get("token", ""),
             client_pem=client_pem,
             server_name=cluster.get("tls-server-name", ""),
+            unapplied=tuple(name for name, entry in (("proxy-url", cluster), ("as", user)) if entry.get(name)),
         )
 
 

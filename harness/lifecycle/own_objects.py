@@ -23,6 +23,7 @@ def apply_own(run: FleetRun, cluster: Cluster, on_mistake: OnMistake) -> Iterato
     for written in [*applying.tried, *applying.objects(run.envs[cluster.name])]:
         file, obj, _ = written
         key = Key(obj["kind"], namespace_of(obj), str(dig(obj, "metadata.name", "")))
+        obj = cluster._as_served(obj)
         resource = run.planes[cluster.name].catalog.find(key.kind, obj["apiVersion"])
         if resource is None and not (cause := _misnamed(run, cluster, obj)):
             unserved.append(key)

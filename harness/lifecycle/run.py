@@ -31,6 +31,7 @@ from harness.history.watcher import EtcdWatcher
 from harness.lifecycle.expecting import expecting
 from harness.lifecycle.host import FleetHost
 from harness.lifecycle.invariants import Invariants
+from harness.lifecycle.unimplemented import Unimplemented
 from harness.lifecycle.upgrading import Upgrade
 from harness.links.injector import FaultInjector
 from harness.links.links import Links
@@ -69,6 +70,7 @@ class FleetRun:
         self.refusals = Refusals(lambda refusal: problems.refusals.setdefault(str(refusal)))
         for listener in (activity.hear, self.refusals.hear):
             self.history.subscribe(listener)
+        self._unimplemented = Unimplemented(self.history, spec.systems)
         self.waiter = Waiter(
             self.history,
             activity,
@@ -116,8 +118,16 @@ class FleetRun:
         self.fleet = Fleet(spec, seed, clusters, self.execution, self.faults, self._expecting)
 
     def judge(self, outcome: Outcome, *, settle: bool) -> None:
-        """Report what can be judged only once the test's body has ended. `settle` is for one that may yet pass."""
+        """Report what can be judged only once the test's body has ended. `settle` is for one that may yet pass.
+
+        Raises `UnavailableError` if the test has used what its system lacks, since its result then means nothing.
+        """
         __tracebackhide__ = True
+        if not self.look_at_planes():
+            with suppress(InfrastructureError):  # It has been reported.
+                self._catch_up()
+        if lacking := self._unimplemented.error if outcome != "been skipped" else None:
+            outcome, settle = "been skipped", False
         self.history.note("step", f"the test's body has {outcome}")
         for fault in self.faults.injected:
             fault._conclude(judged=outcome != "been skipped")
@@ -133,6 +143,8 @@ class FleetRun:
                 self.controllers.settle()
                 self._catch_up()
                 self.invariants.check(settle=settle and not self.problems.standing())
+        if lacking and not self.problems.standing():
+            raise lacking
 
     def depart(self, cluster: str, how: str) -> None:
         """Have the report say that the cluster is not as its files are."""
@@ -143,6 +155,7 @@ class FleetRun:
         __tracebackhide__ = True
         self.look_at_planes()
         self.problems.raise_new()
+        self._unimplemented.raise_new()
 
     def look_at_planes(self) -> str | None:
         """Report a control plane's death, and give that report."""

@@ -43,6 +43,8 @@ def pytest_runtest_setup(item: pytest.Item) -> Generator[None, object, object]:
     except _ENDINGS as error:
         _recall_earlier_attempts(item)
         _give_verdict(item, error)
+        if isinstance(error, UnavailableError):
+            raise pytest.skip.Exception(str(error), _use_item_location=True) from None
         raise
 
 

@@ -1,7 +1,7 @@
 """What is under test on one cluster."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -164,6 +164,10 @@ class System:
         if kind.needs and (self.checks_runtimes or "trainer" in self.install.operator_webhooks):
             what = f"the manager's webhooks to know the {kind.name}'s runtime"
             waiter.eventually(lambda: knows_runtime(kind, job, manager), what)
+
+    def cannot_honour(self, obj: Obj, exists: Callable[[Key], bool]) -> str:
+        """Why a test that stores this object must skip, if it must. `exists` looks up one of Kueue's objects."""
+        return ""
 
     def is_serving(self, cluster: Api) -> bool:
         """Whether, having started among queues that were there already, it would treat a new job rightly."""

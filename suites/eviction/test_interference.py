@@ -86,7 +86,7 @@ def test_an_offer_that_is_spoilt_as_it_is_admitted_is_not_taken(fleet, change):
         name = job.workload["metadata"]["name"]
         worker.set_quota(cpu=0)
         if change == "edited":
-            job.patch_workload({"spec": {"maximumExecutionTimeSeconds": 5}}, on=worker)
+            job.patch_workload({"spec": {"queueName": "other"}}, on=worker)
         elif change == "finished":
             edit_status(fleet, worker, name, lambda offer: set_condition(offer, "Finished", True, "OutOfSync"))
         elif change == "evicted":

@@ -70,6 +70,8 @@ def test_generated_jobs_are_admitted_with_the_pod_sets_and_totals_that_we_predic
     drawn = generate(JOBS_ON_KUEUE if fleet.kueue_version else JOBS_ON_REFERENCE, SEED)
     kinds = {kind for kind in {each[-1]["kind"] for each in drawn} if is_available(fleet, kind)}
     drawn = [each for each in drawn if each[-1]["kind"] in kinds]
+    if not fleet.kueue_version:  # The reference has no elastic jobs.
+        drawn = [each for each in drawn if not dig(each[-1], "spec.rayClusterSpec.enableInTreeAutoscaling")]
     needed = [*SURROUNDINGS, *(obj for each in drawn for obj in each[:-1])]
     expected = predicted([*needed, *(each[-1] for each in drawn)])
     for obj in needed:

@@ -62,9 +62,9 @@ class BatchJob(JobKind):
         return self.is_active(job) and dig(job, "status.ready", 0) >= parallel_pods(job["spec"])
 
     def drop_generated(self, job: Obj) -> None:
-        selected = dig(job, "spec.selector.matchLabels", {})
-        if not dig(job, "spec.manualSelector") and any(label in selected for label in _GENERATED_LABELS):
-            del job["spec"]["selector"]
+        labels = [*dig(job, "spec.selector.matchLabels", {}), *dig(job, "spec.template.metadata.labels", {})]
+        if not dig(job, "spec.manualSelector") and any(label in labels for label in _GENERATED_LABELS):
+            job["spec"].pop("selector", None)
             for holder in (job, dig(job, "spec.template", {})):
                 _drop_generated_labels(holder)
                 dig(holder, "metadata.labels", {}).pop(_NAME_LABEL, None)

@@ -1,6 +1,7 @@
 """The built-in queueing and MultiKueue controllers. They speak Kueue's API, and are not Kueue."""
 
-from functools import partial
+from collections.abc import Callable
+from functools import cached_property, partial
 
 from harness.controllers.controllers import ControllerSpec
 from harness.controllers.environment import ClusterEnv
@@ -9,10 +10,11 @@ from harness.controllers.python.reconciler import Reconciler
 from harness.history.waiting import Waiter
 from harness.jobs.registry import Kinds
 from harness.kube.api import Api
-from harness.kube.objects import Obj
+from harness.kube.objects import Key, Obj
 from harness.systems.reference.clusters import ClusterConnections
 from harness.systems.reference.config import ReferenceConfig
 from harness.systems.reference.dispatcher import Dispatcher
+from harness.systems.reference.gaps import gap_met_by
 from harness.systems.reference.job_controller import JobController
 from harness.systems.reference.lifecycle import WorkloadLifecycle
 from harness.systems.reference.priorities import PriorityClasses
@@ -34,6 +36,14 @@ class Reference(System):
 
     def wire(self, env: ClusterEnv, cluster: Api, waiter: Waiter) -> list[Obj]:
         return [cluster.create(obj) for obj in wiring(self._topology, env, self.namespace)]
+
+    def cannot_honour(self, obj: Obj, exists: Callable[[Key], bool]) -> str:
+        gap = gap_met_by(obj, self._served, exists)
+        return gap and f"the reference has no {gap}; pass --kueue VERSION"
+
+    @cached_property
+    def _served(self) -> Kinds:
+        return self.kinds
 
 
 def _reconcilers(kinds: Kinds, config: ReferenceConfig, client: Client) -> list[Reconciler]:

@@ -12,6 +12,7 @@ from harness.kube.connection import InsecureKubeconfigError
 from harness.kube.kueue import ADMISSION_CHECK, MULTIKUEUE_CLUSTER, MULTIKUEUE_CONFIG
 from harness.kube.objects import Key, Obj, clone, dig, key_of
 from harness.kube.resources import SECRET
+from harness.systems.reference.gaps import UNAPPLIED_KUBECONFIG
 from harness.systems.reference.workers import Workers
 from harness.systems.reference.workloads import save_status, set_observed
 
@@ -62,6 +63,8 @@ class ClusterConnections:
         """The cluster's reason and message; None while the first attempt is still under way."""
         try:
             worker = self._workers.connect(name, self._read_kubeconfig(source))
+        except NotImplementedError as error:
+            return UNAPPLIED_KUBECONFIG, str(error)
         except (LookupError, OSError, InsecureKubeconfigError) as error:
             self._workers.disconnect(name)
             insecure = isinstance(error, InsecureKubeconfigError)

@@ -6,6 +6,7 @@ from functools import partial
 from harness.controllers.python.client import Client
 from harness.controllers.python.reconciler import Trigger
 from harness.jobs.registry import Kinds
+from harness.kube.connection import Connection
 from harness.kube.kueue import MULTIKUEUE_CLUSTER, WORKLOAD, prebuilt_workload_of
 from harness.kube.objects import Key, Obj, controller_of, key_of, name_of, namespace_of
 from harness.kube.resources import Resource
@@ -53,6 +54,8 @@ class Workers:
         if (present := self._workers.get(name)) and present.kubeconfig == kubeconfig:
             return present
         self.disconnect(name)
+        if unapplied := Connection.from_kubeconfig(kubeconfig).unapplied:
+            raise NotImplementedError(f"The reference does not follow `{unapplied[0]}` in a kubeconfig")
         worker = self._workers[name] = Worker(name, kubeconfig, self._client.connect(kubeconfig))
         worker.workloads.on_health(partial(self._note_health, name))
         worker.workloads.on_change(lambda workload: self.remote_changed.fire(key_of(workload)))
