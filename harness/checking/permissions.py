@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from harness.checking.report import Finding
 from harness.checking.site import Site
 from harness.history.refusals import Refusal
+from harness.jobs.gated import PodOwner
 from harness.jobs.kind import JobKind
 from harness.kube import kueue, rbac
 from harness.kube.objects import Key, dig, key_of, namespace_of
@@ -18,7 +19,8 @@ _LATER_ON_A_WORKER = (("patch", kueue.GROUP, "workloads/status"), ("list", kueue
 
 def foreseen(manager: Site, workers: Sequence[Site], kinds: Iterable[JobKind]) -> Iterator[Refusal]:
     """The manager gives up on a worker at the first watch that is refused, and so would not show the others."""
-    watches = [("watch", each.resource.group, each.resource.plural) for each in kinds]
+    copied = [each.resource for each in kinds if not isinstance(each, PodOwner) or each.is_copied]
+    watches = [("watch", each.group, each.plural) for each in copied]
     for site in (manager, *workers):
         yield from _refused(site, site.name, site.system.account, site.system.unexercised, site.system.namespace)
         yield from _refused(site, manager.name, site.system.cluster.connect_as, [*watches, *_LATER_ON_A_WORKER], "")

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from harness.checking.routes import Route
 from harness.checking.site import Site
 from harness.errors import InputError
+from harness.jobs.gated import GatedKind
 from harness.jobs.kind import JobKind
 from harness.jobs.kinds.rayjob import RayJob
 from harness.jobs.kinds.training_runtimes import CLUSTER_TRAINING_RUNTIME, TRAINING_RUNTIME
@@ -53,16 +54,16 @@ class Samples(NamedTuple):
 
 
 def read_samples(paths: Iterable[Path], known: Kinds, topology: Topology) -> Samples:
-    samples = Samples([], [])
+    samples, sendable = Samples([], []), Kinds(each for each in known if not isinstance(each, GatedKind))
     for path in paths:
         found = read_manifests([path])
-        if not any(known.of(obj) for _, obj in found):
-            raise InputError(path, f"holds no job; give one of the kinds {', '.join(kind.name for kind in known)}")
+        if not any(sendable.of(obj) for _, obj in found):
+            raise InputError(path, f"holds no job; give one of the kinds {', '.join(kind.name for kind in sendable)}")
         for source, written in found:
             obj, file = as_new({"metadata": {}, **written}, known), shortened(source, Path.cwd())
             if not (name := dig(obj, "metadata.name") or dig(obj, "metadata.generateName")):
                 raise InputError(file, f"a {obj['kind']} has no name; add one", field="metadata.name")
-            if kind := known.of(obj):
+            if kind := sendable.of(obj):
                 obj["metadata"].setdefault("namespace", topology.namespace)
                 if topology.default_queue:
                     ensure(obj, "metadata.labels").setdefault(kueue.QUEUE_LABEL, topology.default_queue)

@@ -1,6 +1,6 @@
 """The checks on a fleet that is up, in their order."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 
 from harness.checking.activation import Activation
 from harness.checking.permissions import foreseen
@@ -10,6 +10,7 @@ from harness.checking.room import idle_quotas
 from harness.checking.routes import Routes
 from harness.checking.sending import Sending
 from harness.checking.site import Site
+from harness.jobs.gated import GatedKind
 from harness.jobs.kind import JobKind
 from harness.kube import kueue
 from harness.kube.errors import ApiError
@@ -42,20 +43,26 @@ def try_everything(run: FleetRun, samples: Samples, report: Report) -> None:
         report.add(
             Finding(manager.name, "multiKueue.dispatcherName", cause, system.configuration_file or system.origins)
         )
-    report.not_tried = list(_not_tried(manager, routes, enabled))
+    untried = {kind: reason for kind in enabled if (reason := _why_untried(run, kind))}
+    report.not_tried = list(_not_tried(manager, routes, untried))
     for file, obj, _ in samples.beside:
         try:
             manager.cluster.apply(obj)
         except ApiError as error:
             report.add(Finding(manager.name, str(key_of(obj)), f"it was refused: {error.message}", file))
-    served = [kind for kind in enabled if kind.name not in manager.system.unsupported]
-    Sending(run, manager, routes, report).send(served, samples.jobs)
+    Sending(run, manager, routes, report).send([each for each in enabled if each not in untried], samples.jobs)
 
 
-def _not_tried(manager: Site, routes: Routes, enabled: Sequence[JobKind]) -> Iterator[str]:
+def _why_untried(run: FleetRun, kind: JobKind) -> str:
+    if isinstance(kind, GatedKind):
+        return "the check sends no job whose pods Kueue gates"
+    return run.spec.manager.unsupported.get(kind.name) or run.spec.execution.cannot_run(kind)
+
+
+def _not_tried(manager: Site, routes: Routes, untried: Mapping[JobKind, str]) -> Iterator[str]:
     system = manager.system
     yield from (f"{name}, which the harness cannot build or end" for name in system.other_kinds)
-    yield from (f"{kind.name}: {reason}" for kind in enabled if (reason := system.unsupported.get(kind.name)))
+    yield from (f"{kind.name}: {reason}" for kind, reason in untried.items())
     for route in routes.all:
         lacking = [each.name for each in route.offered if not route.queue_on(each)]
         yield from (f"{route} on {name}, which has no such LocalQueue" for name in lacking)

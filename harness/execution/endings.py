@@ -2,6 +2,7 @@
 
 from harness.errors import InputError
 from harness.execution.outcomes import Ending, Exit, JobOutcomes, Result
+from harness.execution.pods.statuses import restarts, running_containers
 from harness.history.changes import Change, Slot, slot_of
 from harness.history.families import Families
 from harness.history.history import History
@@ -28,6 +29,9 @@ class Endings:
         if kind.resource == RAYJOB:
             self._end_ray_job(cluster, kind, job, ending)
             return
+        if kind.resource == POD:
+            self._end_pod(job, ending)
+            return
         if ending.result is Result.SUCCEEDED:
             self._successes[uid_of(job)] = ending
         children = [each for each in self._families.descendants(cluster, job) if each["kind"] != POD.kind]
@@ -48,6 +52,14 @@ class Endings:
             # A JobSet that restarts makes a new Job of the same name.
             return dig(self._history.latest(failed[0]), "metadata.uid") in (None, failed[1])
         return False
+
+    def _end_pod(self, pod: Obj, ending: Ending) -> None:
+        how = Exit(int(ending.result is not Result.SUCCEEDED), ending.message)
+        if restarts(pod, how):
+            problem = f"would only restart, since its restartPolicy is {pod['spec']['restartPolicy']}; set it to Never"
+            raise InputError(str(key_of(pod)), problem)
+        self._outcomes.end(uid_of(pod), ending)
+        self._outcomes.end_containers(pod, [each["name"] for each in running_containers(pod)], how)
 
     def _end_ray_job(self, cluster: str, kind: JobKind, job: Obj, ending: Ending) -> None:
         fails = ending.result is Result.SUBMISSION_FAILED

@@ -11,7 +11,7 @@ from harness.errors import InputError, UnavailableError
 from harness.execution.endings import Endings
 from harness.execution.operators.launching import announced_version, launch_of
 from harness.execution.outcomes import Ending, JobOutcomes, Stall
-from harness.execution.plan import ExecutionPlan
+from harness.execution.plan import NEEDS_PODS, ExecutionPlan
 from harness.execution.pods import pod_controllers, register_nodes
 from harness.execution.pods.teardown import HeldTeardown
 from harness.execution.standins import stand_ins
@@ -54,7 +54,8 @@ class Execution:
     def controllers(self, env: ClusterEnv, kinds: Kinds, install: Install) -> list[ControllerSpec]:
         plan, specs = self.plan, []
         if plan.stand_ins:
-            specs.append(stand_ins(env.name, Kinds(each for each in kinds if not plan.is_real(each)), self.outcomes))
+            played = Kinds(each for each in kinds if not plan.is_real(each) and not plan.cannot_run(each))
+            specs.append(stand_ins(env.name, played, self.outcomes))
         if plan.pods:
             specs += pod_controllers(env, self._programs(), self.outcomes)
         for each in (each for each in plan.operators if each.is_installed(install)):
@@ -84,7 +85,7 @@ class Execution:
 
     def require_pods(self, kind: JobKind | None = None) -> None:
         if not self.plan.pods:
-            raise UnavailableError("needs pods; pass --fleet-pods, or give the topology `pods: true`")
+            raise UnavailableError(NEEDS_PODS)
         if kind and not self.plan.makes_pods(kind):
             remedy = "; pass --operator kuberay=VERSION" * (kind.resource.group == "ray.io")
             raise UnavailableError(f"needs the pods of a {kind.name}, and its stand-in operator makes none{remedy}")

@@ -4,15 +4,27 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from harness.execution.operators.operator import Operator
+from harness.execution.operators.projects import KUBERAY
 from harness.execution.pods import CONTROLLER_MANAGER, KUBELET, SCHEDULER
 from harness.jobs.kind import JobKind
+from harness.jobs.kinds.apps import DEPLOYMENT, STATEFULSET
 from harness.jobs.kinds.batch_job import JOB
 from harness.jobs.kinds.jobset import JOBSET
+from harness.jobs.kinds.leaderworkerset import LEADERWORKERSET
+from harness.jobs.kinds.rayservice import RAYSERVICE
 from harness.jobs.kinds.trainjob import TRAINJOB
-from harness.topology.topology import OPERATORS_NAME
+from harness.kube.resources import POD
+from harness.settings import Settings
+from harness.topology.topology import OPERATORS_NAME, Topology
 
 _BATCHING = 1.5  # The Job controller batches events for a second.
-_RUN_AS_JOBS = (JOB, JOBSET, TRAINJOB)
+_RUN_BY_KUBERNETES = (JOB, POD, DEPLOYMENT, STATEFULSET)
+_RUN_AS_THOSE = (JOBSET, TRAINJOB, LEADERWORKERSET)
+NEEDS_PODS = "needs pods; pass --fleet-pods, or give the topology `pods: true`"
+
+
+def runs_pods(settings: Settings, topology: Topology) -> bool:
+    return bool(settings.operator and topology.operators) or settings.pods or topology.has_pods
 
 
 @dataclass(frozen=True)
@@ -39,12 +51,20 @@ class ExecutionPlan:
 
     def is_real(self, kind: JobKind) -> bool:
         return any(kind.resource in each.project.runs for each in self.operators) or (
-            self.pods and kind.resource == JOB
+            self.pods and kind.resource in _RUN_BY_KUBERNETES
         )
+
+    def cannot_run(self, kind: JobKind) -> str:
+        """Why not, if it cannot."""
+        if kind.needs_pods and not self.pods:
+            return NEEDS_PODS
+        if kind.resource == RAYSERVICE and any(each.project is KUBERAY for each in self.operators):
+            return "needs Ray Serve, which the simulated dashboard lacks; leave out --operator kuberay"
+        return ""
 
     def makes_pods(self, kind: JobKind) -> bool:
         """With no stand-ins, that is up to the user's own operator."""
-        return self.pods and (self.is_real(kind) or kind.resource in _RUN_AS_JOBS or not self.stand_ins)
+        return self.pods and (self.is_real(kind) or kind.resource in _RUN_AS_THOSE or not self.stand_ins)
 
     def label(self, versions: Mapping[str, str] | None = None) -> str:
         """For reports. `versions` are those that the operators have told by now."""

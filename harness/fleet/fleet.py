@@ -109,7 +109,8 @@ class Fleet:
 
         `manifest` is a builder's result, a dict, a list of dicts or the path of a YAML file. Whatever it holds beside
         the job, such as a runtime, is applied to every cluster first. The job goes to the LocalQueue `queue`, else to
-        the one that it names, else to the fleet's. `queue=""` adds no queue label.
+        the one that it names, else to the fleet's. `queue=""` adds no queue label. The Pods of one group are one job. A
+        Pod, Deployment, StatefulSet or LeaderWorkerSet is the job only if there is none of another kind.
 
         Raises `InputError` unless the manifest holds exactly one job, and `ApiError` if a cluster refuses an object.
         The test is skipped if the run lacks the job's kind.

@@ -8,12 +8,14 @@ from harness.execution.execution import Execution
 from harness.execution.outcomes import Ending, Result
 from harness.fleet.cluster import Cluster
 from harness.fleet.explanation import Explanation
+from harness.fleet.parts import Parts
 from harness.history.changes import slot_of
 from harness.history.waiting import Waiter
+from harness.jobs.gated import GatedKind
 from harness.jobs.kind import JobKind
 from harness.kube import kueue
 from harness.kube.conditions import is_true
-from harness.kube.objects import Obj, clone, dig, is_terminating, labels_of, name_of, namespace_of, uid_of
+from harness.kube.objects import Obj, clone, dig, is_terminating, name_of, namespace_of
 from harness.kube.resources import POD
 
 _T = TypeVar("_T")
@@ -33,6 +35,8 @@ class Job:
     No container runs, so a job keeps running until the test ends it with `succeed`, `fail` or `stop`.
     `kind`, `name` and `namespace` say which job this is. A cluster is given as a `Cluster` or by name. A wait raises
     `WaitTimeoutError` after `timeout` seconds. The default is `--fleet-timeout`, which is 30 s unless you set it.
+
+    For a pod group, `name`, `on` and `patch` mean its first pod. The waits, the endings and `delete` cover all of them.
     """
 
     def __init__(
@@ -44,14 +48,13 @@ class Job:
         """Its `metadata.name`, even if the apiserver generated that."""
         self.namespace = namespace_of(created)
         """The namespace that its manifest gave, or else the fleet's."""
-        self._uid = uid_of(created)
         self._kind = kind
         self._created = created
         self._manager, *self._workers = clusters
         self._waiter = waiter
         self._history = waiter.history
         self._execution = execution
-        self._workload_name: str | None = None
+        self._parts = Parts(kind, created, self._manager.name, waiter.history, execution.families)
         waiter.jobs.append(self)
 
     # Reading
@@ -64,10 +67,20 @@ class Job:
     def workload(self) -> Obj:
         """The manager's Workload as it is now. Reading this waits for the Workload to be created.
 
-        Raises `NotFoundError` if it has been deleted since.
+        Of several it is the first that has not finished, so for an elastic job it is the slice in force. Raises
+        `NotFoundError` if it has been deleted since.
         """
         __tracebackhide__ = True
         return self._manager.get(kueue.WORKLOAD, self._wait_for_workload(), self.namespace)
+
+    @property
+    def workloads(self) -> list[Obj]:
+        """All of the job's Workloads on the manager, oldest first. Reading this does not wait.
+
+        An elastic job has one for each slice, a Deployment for each pod, and a LeaderWorkerSet for each group.
+        """
+        self._history.catch_up()
+        return clone(self._parts.workloads())
 
     def workload_on(self, cluster: Cluster | str) -> Obj | None:
         """Return the job's Workload as that cluster has it now, or None. It first waits for the manager to make one."""
@@ -76,8 +89,18 @@ class Job:
 
     def is_running_on(self, cluster: Cluster | str) -> bool:
         """Return whether the job's status on that cluster shows it at work. On the manager, that is a mirror."""
-        job = self.on(cluster)
-        return job is not None and self._kind.is_running(job)
+        there, kind = self._cluster(cluster), self._parts.kind
+        if there is self._manager and kind is not self._kind:
+            return self._kind.is_running(self.on(there) or {})
+        self._history.catch_up()
+        found = {name: obj for name in self._parts.names() if (obj := there.find(kind.resource, name, self.namespace))}
+
+        def runs(name: str, obj: Obj) -> bool:
+            worker = self._at_work(name) if there is self._manager else None
+            copy = worker and self._parts.latest(worker.name, name)
+            return kind.is_running(obj) or bool(copy and kind.mirrors_status and kind.shows_running(obj, copy))
+
+        return bool(found) and all(runs(name, obj) for name, obj in found.items())
 
     def pods(self, cluster: Cluster | str | None = None) -> list[Obj]:
         """Return the job's pods as they are now, on that cluster or else on all, the manager too.
@@ -102,6 +125,9 @@ class Job:
         clusters = [self._manager, *self._workers] if cluster is None else [self._cluster(cluster)]
         listed = [(each.name, pod) for each in clusters for pod in each.list(POD, self.namespace)]
         self._history.catch_up()
+        if self._parts.kind.resource == POD:
+            names = self._parts.names_ever()
+            return [pod for _, pod in listed if name_of(pod) in names]
         return [
             pod for name, pod in listed if self._execution.families.descends_from(pod, slot_of(name, self._created))
         ]
@@ -119,10 +145,15 @@ class Job:
         It draws on conditions, queues, refused requests, Events and the controllers' logs. Its wording may change.
         """
         self._history.catch_up()
-        self._latest_workload()
-        clusters = [self._manager, *self._workers]
-        explanation = Explanation(self._kind, self._created, self._workload_name or "", clusters, self._history)
-        return "\n".join([f"Why {self} is where it is:", *explanation.lines()])
+        parts, kind, subject, heading = self._parts, self._kind, self._created, f"Why {self} is where it is:"
+        # Of several pods, one that does not run says the most.
+        name = min(parts.names(), key=lambda each: bool(self._at_work(each)), default=self.name)
+        if name != self.name and (pod := parts.latest(self._manager.name, name)):
+            kind, subject, heading = parts.kind, pod, f"{heading} its Pod {name}:"
+        workload = parts.workload(name)
+        workload_name = name_of(workload) if workload else parts.workload_name
+        explanation = Explanation(kind, subject, workload_name, [self._manager, *self._workers], self._history)
+        return "\n".join([heading, *explanation.lines()])
 
     # Waiting
 
@@ -133,13 +164,17 @@ class Job:
         job = fleet.submit(jobs.job("train"))
         assert job.wait_running(timeout=60) in fleet.workers
         ```
+
+        A job that has been resized must run at its new size. Where no status is mirrored, as for a StatefulSet, the
+        manager's Workloads must be admitted. A Deployment's pods may be on several workers, and it gives the first's.
         """
         __tracebackhide__ = True
 
         def running() -> list[Cluster]:
-            local, workload = self._latest(self._manager), self._latest_workload()
-            shown = local and self._kind.is_running(local) and not self._kind.is_suspended(local)
-            return [worker for worker in self._chosen(workload) if shown and self._is_at_work(worker)]
+            local, kind = self._latest(self._manager), self._kind
+            if kind is not self._parts.kind and not (local and kind.is_running(local)):
+                return []
+            return _all([self._shown_at_work(name) for name in self._unended()])
 
         return self._wait(running, f"{self} to run on a worker, and the manager to show it", timeout)[0]
 
@@ -154,7 +189,8 @@ class Job:
         __tracebackhide__ = True
 
         def dispatched() -> list[Cluster]:
-            return [worker for worker in self._chosen(self._latest_workload()) if self._latest(worker)]
+            chosen = [(name, self._chosen(name)) for name in self._parts.names()]
+            return _all([each if each and self._parts.latest(each.name, name) else None for name, each in chosen])
 
         return self._wait(dispatched, f"{self} to be sent to a worker", timeout)[0]
 
@@ -171,12 +207,13 @@ class Job:
 
         def finished() -> Obj:
             local = self._latest(self._manager)
-            return local if local and self._kind.outcome(local) and is_true(self._latest_workload(), "Finished") else {}
+            has_ended = local and self._kind.outcome(local) and not self._unended()
+            return local if local and has_ended and is_true(self._latest_workload(), "Finished") else {}
 
         return clone(self._wait(finished, f"the manager to show that {self} has finished", timeout))
 
     def wait_withdrawn(self, *, timeout: float | None = None) -> None:
-        """Wait until no worker has a copy of the job or of its Workload.
+        """Wait until no worker has a copy of the job or of its Workloads, but for replaced slices, which Kueue keeps.
 
         ```python
         job = fleet.submit(jobs.job("train"))
@@ -186,11 +223,14 @@ class Job:
         ```
         """
         __tracebackhide__ = True
-        name = self._wait_for_workload()
+        self._wait_for_workload()
 
         def withdrawn() -> bool:
-            workloads = [each._latest(kueue.WORKLOAD, name, self.namespace) for each in self._workers]
-            return not any(workloads) and not any(map(self._copy_on, self._workers))
+            self._parts.workloads()
+            names = [name for name, each in self._parts.seen_workloads.items() if not kueue.is_replaced(each)]
+            if any(each._latest(kueue.WORKLOAD, name, self.namespace) for each in self._workers for name in names):
+                return False
+            return not any(self._copy_on(each, name) for name in self._parts.names_ever() for each in self._workers)
 
         self._wait(withdrawn, f"{self} and its Workload to be gone from every worker", timeout)
 
@@ -201,8 +241,8 @@ class Job:
 
         It returns before the status changes, so follow it with `wait_finished`. `message` goes into the status, if the
         kind has a place for it, though of the real operators only KubeRay passes it on. `on` names the worker whose
-        copy to end: by default, the one that the manager chose. Raises `InputError` for a RayCluster, which never ends,
-        and in a fleet with `operators: false`.
+        copy to end: by default, the one that the manager chose. Raises `InputError` for a kind that never ends, such
+        as a RayCluster, and in a fleet with `operators: false`.
         """
         __tracebackhide__ = True
         self._end(Result.SUCCEEDED, message, on)
@@ -241,8 +281,10 @@ class Job:
         """
         __tracebackhide__ = True
         self._manager._binaries.require_controller_manager()
+        self._history.catch_up()
         self._latest_workload()
-        self._manager.delete(self._kind.resource, self.name, self.namespace)
+        for name in self._parts.names() if self._parts.kind is self._kind else [self.name]:
+            self._manager.delete(self._kind.resource, name, self.namespace)
 
     def __str__(self) -> str:
         return f"{self.kind} {self.namespace}/{self.name}"
@@ -261,15 +303,17 @@ class Job:
             raise WrongTypeError("message", f"{message!r} is no text; to name a worker, write on=")
         if not self._kind.finishes:
             raise InputError(str(self), f"a {self.kind} never ends, so nothing would happen; call delete()")
-        named = [] if on is None else [self._cluster(on)]
+        named = None if on is None else self._cluster(on)
 
         def runs() -> list[tuple[str, Obj]]:
-            workers = named or self._chosen(self._latest_workload())
-            return [(each.name, self._latest(each) or {}) for each in workers if self._is_at_work(each)]
+            names = self._parts.names() if named else self._unended()
+            places = zip(_all([self._at_work(name, named) for name in names]), names, strict=False)
+            return [(worker.name, self._parts.latest(worker.name, name) or {}) for worker, name in places]
 
-        worker, copy = self._wait(runs, f"{self} to run, so that it can be ended")[0]
+        copies = self._wait(runs, f"{self} to run, so that it can be ended")
         self._history.note("step", f"the test ends {self}: {result.name}")
-        self._execution.end(worker, self._kind, copy, Ending(result, message))
+        for worker, copy in copies:
+            self._execution.end(worker, self._kind, copy, Ending(result, message))
 
     def _cluster(self, given: Cluster | str) -> Cluster:
         if isinstance(given, Cluster):
@@ -277,41 +321,56 @@ class Job:
         name = self._history.vocabulary.cluster(given)
         return next(each for each in (self._manager, *self._workers) if each.name == name)
 
-    def _chosen(self, workload: Obj | None) -> list[Cluster]:
-        return [worker for worker in self._workers if worker.name == dig(workload, "status.clusterName")]
+    def _unended(self) -> list[str]:
+        """The names of its parts that the manager does not show as ended."""
+        parts = self._parts
+        return [each for each in parts.names() if not parts.kind.outcome(parts.latest(self._manager.name, each) or {})]
 
-    def _is_at_work(self, worker: Cluster) -> bool:
-        job = self._latest(worker)
-        if job is None or is_terminating(job) or self._kind.is_suspended(job):
-            return False
-        return self._kind.is_running(job) and not self._execution.is_ending(self._kind, job)
+    def _chosen(self, part: str) -> Cluster | None:
+        name = dig(self._parts.workload(part), "status.clusterName")
+        return next((worker for worker in self._workers if worker.name == name), None)
+
+    def _at_work(self, part: str, worker: Cluster | None = None) -> Cluster | None:
+        """The worker, by default the chosen one, if the part runs there."""
+        worker, kind = worker or self._chosen(part), self._parts.kind
+        copy = worker and self._parts.latest(worker.name, part)
+        if not copy or is_terminating(copy) or kind.is_suspended(copy):
+            return None
+        return worker if kind.is_running(copy) and not self._execution.is_ending(kind, copy) else None
+
+    def _shown_at_work(self, part: str) -> Cluster | None:
+        parts, worker = self._parts, self._at_work(part)
+        local, copy = parts.latest(self._manager.name, part), worker and parts.latest(worker.name, part)
+        if not local or not copy or not parts.kind.shows_running(local, copy):
+            return None
+        # A job that is never unsuspended has only its Workloads to show that the manager has admitted it.
+        governing = parts.workloads() if isinstance(parts.kind, GatedKind) else []
+        return worker if all(is_true(each, "Admitted") for each in governing) else None
 
     def _latest(self, cluster: Cluster) -> Obj | None:
         return cluster._latest(self._kind.resource, self.name, self.namespace)
 
-    def _copy_on(self, worker: Cluster) -> bool:
-        job = self._latest(worker)
-        if job is None or (prebuilt := kueue.prebuilt_workload_of(job)):
-            return job is not None and prebuilt == self._workload_name
+    def _copy_on(self, worker: Cluster, part: str) -> bool:
+        copy = self._parts.latest(worker.name, part)
+        if copy is None or (prebuilt := kueue.prebuilt_workload_of(copy)):
+            return copy is not None and prebuilt in self._parts.seen_workloads
         # A worker's own job may have the same name, and a faulty copy may lack its labels.
-        made = self._history.changes(self._kind.resource, self.name, cluster=worker, type="ADDED")
+        made = self._history.changes(self._parts.kind.resource, part, cluster=worker, type="ADDED")
         return made[-1].writer.endswith(f"@{self._manager.name}")
 
     def _latest_workload(self) -> Obj | None:
-        if self._workload_name and (
-            known := self._manager._latest(kueue.WORKLOAD, self._workload_name, self.namespace)
-        ):
-            return known
-        for slot, obj in self._history.objects().items():
-            is_workload = (slot.cluster, slot.kind) == (self._manager.name, kueue.WORKLOAD.kind)
-            if is_workload and labels_of(obj).get(kueue.JOB_UID_LABEL) == self._uid:
-                self._workload_name = slot.name
-                return obj
-        return None
+        return self._parts.workload()
 
     def _wait_for_workload(self) -> str:
         __tracebackhide__ = True
+        if not self._parts.has_one_workload:
+            self._history.catch_up()
         self._latest_workload()
-        if self._workload_name is None:
+        if not self._parts.workload_name:
             self._wait(self._latest_workload, f"{self} to get a Workload")
-        return str(self._workload_name)
+        return self._parts.workload_name
+
+
+def _all(found: Sequence[_T | None]) -> list[_T]:
+    """Empty unless each was found."""
+    return [each for each in found if each] if all(found) else []

@@ -9,6 +9,7 @@ from harness.execution.execution import Execution
 from harness.fleet.cluster import Cluster
 from harness.fleet.job import Job
 from harness.history.waiting import Waiter
+from harness.jobs.kind import JobKind
 from harness.jobs.kubectl_exports import as_new, without_children
 from harness.kube import kueue
 from harness.kube.errors import ApiError
@@ -63,31 +64,34 @@ class Submitter:
     def submit(self, manifest: Manifest, queue: str | None) -> Job:
         __tracebackhide__ = True
         source, objects = objects_in(manifest)
-        found = [(kind, obj) for obj in objects if (kind := self._spec.kinds.of(obj))]
+        found = self._spec.kinds.jobs_among(objects)
         if len(found) != 1:
             kinds = ", ".join(kind.name for kind in self._spec.kinds)
             raise InputError(source, f"holds {len(found)} jobs, and must hold one, of the kinds {kinds}")
-        [(kind, job)] = found
+        [(kind, members)] = found
         self._spec.require_kind(kind.name)
         for obj in objects:
             if obj["kind"] == kind.resource.kind:
                 _require_served(source, obj, self._clusters[0])
-        if not dig(job, "metadata.name") and not dig(job, "metadata.generateName"):
+        if not all(dig(each, "metadata.name") or dig(each, "metadata.generateName") for each in members):
             raise InputError(source, f"the {kind.name} has no name; add one", field="metadata.name")
-        needed = [each for each in kind.prerequisites(job) if each not in self._provided]
+        needed = [each for each in kind.prerequisites(members[0]) if each not in self._provided]
         self._provided += needed
-        self.apply_everywhere(source, [*needed, *(obj for obj in objects if obj is not job)])
-        job = as_new(job, self._spec.kinds)
+        self.apply_everywhere(source, [*needed, *(obj for obj in objects if all(obj is not each for each in members))])
+        created = [self._create(source, kind, each, queue) for each in members]
+        return Job(kind, created[0], self._clusters, self._waiter, self._execution)
+
+    def _create(self, source: str, kind: JobKind, written: Obj, queue: str | None) -> Obj:
+        __tracebackhide__ = True
+        job, manager = as_new(written, self._spec.kinds), self._clusters[0]
         job["metadata"].setdefault("namespace", self._spec.topology.namespace)
         if queue:
             ensure(job, "metadata.labels")[kueue.QUEUE_LABEL] = queue
         elif queue is None and (usual := self._spec.topology.default_queue):
             ensure(job, "metadata.labels").setdefault(kueue.QUEUE_LABEL, usual)
-        manager = self._clusters[0]
         try:
             self._spec.manager.before_submit(kind, job, manager, self._waiter)
-            created = manager.create(job)
+            return manager.create(job)
         except ApiError as error:
             error.add_note(f"The manager refused the {kind.name} in {source}.")
             raise
-        return Job(kind, created, self._clusters, self._waiter, self._execution)

@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from harness.history.changes import Change, Slot
+from harness.jobs.gated import PodOwner
 from harness.jobs.kind import JobKind
+from harness.jobs.kinds.pod import Pod
 from harness.jobs.registry import Kinds
 from harness.kube import kueue
 from harness.kube.objects import Obj, annotations_of, dig, labels_of, uid_of
@@ -49,8 +51,19 @@ class Life:
 
     @property
     def is_job(self) -> bool:
-        """A job's children are part of it, and no jobs of their own."""
-        return self.kind is not None and not (self.parent and self.parent.kind)
+        """A job's children are part of it, and no jobs of their own. A pod that Kueue gates is one, as for Kueue."""
+        owner = self.parent and self.parent.kind
+        return self.kind is not None and (not owner or isinstance(owner, PodOwner))
+
+    @property
+    def is_queued_pod(self) -> bool:
+        """It may share its Workload with others."""
+        return isinstance(self.kind, Pod) and self.is_job
+
+    @property
+    def runs_through_pods(self) -> bool:
+        """It is never held back itself: its pods are."""
+        return isinstance(self.kind, PodOwner)
 
     def is_a(self, kueue_kind: str) -> bool:
         return self.slot.kind == kueue_kind and self.slot.group == kueue.GROUP
@@ -126,7 +139,7 @@ class Lineage:
 
     def _add_original(self, life: Life) -> None:
         if life.is_job:
-            model = self._resembled(life) if life.maker != TEST_CLIENT else None
+            model = self._resembled(life) if life.maker != TEST_CLIENT and not life.is_queued_pod else None
             if model and model.kind and not model.last.deleted and not model.kind.outcome(model.last.object):
                 life.model = model
             self._by_work.setdefault(work_of(life), set()).add(life)
@@ -145,11 +158,15 @@ class Lineage:
             return namesake if self.is_managers(life.maker) and not life.parent else None
         workload = self.latest.get(_prebuilt_slot(life)._replace(cluster=self._manager))
         claimed = workload.jobs[-1] if workload and workload.jobs else None
+        if life.is_queued_pod and life.parent:
+            return None  # The copy of its owner has made it.
         if life.maker == TEST_CLIENT:
             return claimed if is_labelled else None
         # A worker's controller may fetch its jobs from the manager itself.
         if not (is_labelled or self.is_managers(life.maker) or life.maker in self.users_of(life, self._manager)):
             return None
+        if workload and (same := [each for each in workload.jobs if each.slot[1:] == life.slot[1:]]):
+            return same[-1]
         if claimed and claimed.slot.name == life.slot.name:
             return claimed
         alike = self._by_work.get(work_of(life), ())

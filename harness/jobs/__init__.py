@@ -6,17 +6,23 @@ A builder returns a plain dict for `fleet.submit`. It takes the job's name, coun
   `nvidia.com/gpu`. Without it, a pod asks for one cpu, unless the builder says otherwise.
 - `spec` is merged over the job's `spec`. Dicts merge, and anything else replaces what was there.
 
-A job's components are Kueue's pod sets. A builder's "workers" are pods, and not clusters. The reference controllers
-support every kind. On Kueue, a kind needs its operator's CRD in `--fleet-manifests`, or its tests are skipped.
+A job's components are Kueue's pod sets. A builder's "workers" are pods, and not clusters. A test is skipped, with the
+reason, if the system under test lacks its job's kind: see [the table of kinds](kinds.md).
 """
 
 from harness.jobs.kind import Component, Example, JobKind, Outcome, Phase, Reader
+from harness.jobs.kinds.apps import deployment, statefulset
+from harness.jobs.kinds.appwrapper import appwrapper
 from harness.jobs.kinds.batch_job import job
+from harness.jobs.kinds.external import externaljob
 from harness.jobs.kinds.flink import flinkdeployment
 from harness.jobs.kinds.jobset import jobset
-from harness.jobs.kinds.kubeflow import mpijob, mxjob, paddlejob, pytorchjob, tfjob, xgboostjob
+from harness.jobs.kinds.kubeflow import jaxjob, mpijob, mxjob, paddlejob, pytorchjob, tfjob, xgboostjob
+from harness.jobs.kinds.leaderworkerset import leaderworkerset
+from harness.jobs.kinds.pod import pod, pod_group
 from harness.jobs.kinds.raycluster import raycluster
 from harness.jobs.kinds.rayjob import rayjob
+from harness.jobs.kinds.rayservice import rayservice
 from harness.jobs.kinds.spark import sparkapplication
 from harness.jobs.kinds.trainjob import training_runtime, trainjob
 from harness.jobs.kinds.volcano import volcanojob
@@ -36,17 +42,26 @@ __all__ = [
     "Resource",
     "StateFieldKind",
     "States",
+    "appwrapper",
+    "deployment",
+    "externaljob",
     "flinkdeployment",
+    "jaxjob",
     "job",
     "jobset",
+    "leaderworkerset",
     "mpijob",
     "mxjob",
     "paddlejob",
+    "pod",
+    "pod_group",
     "pod_template",
     "pytorchjob",
     "raycluster",
     "rayjob",
+    "rayservice",
     "sparkapplication",
+    "statefulset",
     "tfjob",
     "training_runtime",
     "trainjob",

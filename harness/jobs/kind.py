@@ -142,6 +142,12 @@ class JobKind(ABC):
     """
     finishes: ClassVar[bool] = True
     """False for a kind that runs until it is deleted."""
+    forwarded: ClassVar[tuple[str, ...]] = ()
+    """The fields of `spec` whose edits on the manager are passed on to a copy that runs."""
+    mirrors_status: ClassVar[bool] = True
+    """False for a kind whose status on the manager does not follow its copy's, as with a StatefulSet."""
+    needs_pods: ClassVar[bool] = False
+    """Whether its jobs run only in a fleet with pods."""
     success_condition: ClassVar[str] = "Complete"
     """The type of the condition that is True once a job has succeeded."""
     failure_condition: ClassVar[str] = "Failed"
@@ -174,6 +180,10 @@ class JobKind(ABC):
     def is_running(self, job: Obj) -> bool:
         """Return whether the status shows the job at work, with every pod ready."""
 
+    def shows_running(self, local: Obj, copy: Obj) -> bool:
+        """Return whether the manager's job, `local`, shows its running copy: by default, if it runs unsuspended."""
+        return self.is_running(local) and not self.is_suspended(local)
+
     def pods_ready(self, job: Obj) -> bool:
         """Return the status of the Workload's `PodsReady`. By default it is true if the job runs or has succeeded."""
         outcome = self.outcome(job)
@@ -197,7 +207,10 @@ class JobKind(ABC):
     def _policy(self, job: Obj, field: str) -> Any:
         if field in self.annotated_policy:
             return annotations_of(job).get(_POLICY_PREFIX + field)
-        return dig(job, f"{self.policy_path}.{field}")
+        return dig(job, f"{self._policy_path(field)}.{field}")
+
+    def _policy_path(self, field: str) -> str:
+        return self.policy_path
 
     def run_id(self, job: Obj) -> str:
         """Return what tells one attempt from the next. The default, the UID, suits a kind that does not retry."""
@@ -233,7 +246,7 @@ class JobKind(ABC):
         """Set `suspend` or `managedBy` in the job, or in the annotation that stands in for it. None removes one."""
         for field, value in fields.items():
             annotated = field in self.annotated_policy
-            holder = ensure(job, "metadata.annotations" if annotated else self.policy_path)
+            holder = ensure(job, "metadata.annotations" if annotated else self._policy_path(field))
             name = _POLICY_PREFIX + field if annotated else field
             if value is None:
                 holder.pop(name, None)

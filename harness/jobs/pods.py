@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from types import MappingProxyType
 
-from harness.kube.kueue import GROUP
-from harness.kube.objects import Obj, dig, ensure, merged
+from harness.kube.kueue import ELASTIC_ANNOTATION, GROUP
+from harness.kube.objects import Obj, annotations_of, dig, ensure, merged
 from harness.kube.quantities import Quantity
 from harness.kube.resources import Resource
 
@@ -57,6 +57,14 @@ def manifest(resource: Resource, name: str, spec: Obj, overrides: Obj | None = N
         "metadata": {"name": name},
         "spec": merged(spec, overrides or {}),
     }
+
+
+def is_elastic(job: Obj) -> bool:
+    return annotations_of(job).get(ELASTIC_ANNOTATION) == "true"
+
+
+def make_elastic(job: Obj) -> None:
+    ensure(job, "metadata.annotations")[ELASTIC_ANNOTATION] = "true"
 
 
 @dataclass(frozen=True)

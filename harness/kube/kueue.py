@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from fractions import Fraction
 
-from harness.kube.conditions import is_true
+from harness.kube.conditions import condition, is_true
 from harness.kube.objects import Obj, annotations_of, dig, labels_of
 from harness.kube.quantities import parse_quantity
 from harness.kube.resources import Resource
@@ -46,6 +46,11 @@ def has_quota(workload: Obj | None) -> bool:
 def holds_quota(workload: Obj | None) -> bool:
     """A finished Workload keeps its admission on record, but is no longer charged."""
     return has_quota(workload) and not is_true(workload, "Finished")
+
+
+def is_replaced(workload: Obj | None) -> bool:
+    """Whether it is a slice of an elastic job that has given way to a larger one."""
+    return is_true(workload, "Finished") and dig(condition(workload, "Finished"), "reason") == "WorkloadSliceReplaced"
 
 
 def prebuilt_workload_of(job: Obj) -> str | None:

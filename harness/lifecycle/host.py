@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterable, Sequence
 from contextlib import ExitStack, closing
 from functools import cache
 
-from harness.controllers.installs import Install
 from harness.downloads.binaries import PodPrograms, pod_programs, resolve_binaries
 from harness.errors import ConfigurationError, UnavailableError
 from harness.history.checks.sources import Sources
@@ -29,7 +28,7 @@ class FleetHost:
         self.sources = Sources()
         self.webhook_pki = cache(self._new_webhook_pki)
         self.pod_programs = cache(self._find_pod_programs)
-        self._blueprints: dict[tuple[type, Install], Blueprint] = {}
+        self._blueprints: dict[tuple[object, ...], Blueprint] = {}
         with batch_scheduling(), ExitStack() as stack:
             self.workspace = stack.enter_context(closing(Workspace()))
             self.backend = stack.enter_context(closing(self._backend()))
@@ -79,7 +78,7 @@ class FleetHost:
         return ContainerBackend(self.workspace, kubernetes=self.settings.kubernetes, image=self.settings.image)
 
     def _blueprint(self, system: System) -> Blueprint:
-        if (key := (type(system), system.install)) not in self._blueprints:
+        if (key := (type(system), system.install, system.external)) not in self._blueprints:
             objects = [
                 namespace_named(SYSTEM_NAMESPACE),
                 *sorted(system.crds(), key=name_of),

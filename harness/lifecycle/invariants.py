@@ -95,7 +95,7 @@ class Invariants:
             manager=topology.manager.name,
             workers=[each.name for each in topology.workers],
             origin=self._spec.manager.origin,
-            kinds=self._spec.kinds,
+            kinds=self._spec.judged_kinds,
             uncounted=self._spec.manager.uncounted,
             operators=self._spec.execution.operator_names,
         )

@@ -9,7 +9,7 @@ from typing import Any
 from harness.downloads.binaries import pins
 from harness.errors import InputError
 from harness.execution.operators.operator import chosen_operators
-from harness.execution.plan import ExecutionPlan
+from harness.execution.plan import ExecutionPlan, runs_pods
 from harness.jobs.registry import known_kinds
 from harness.lifecycle.invariants import check_skipped_names
 from harness.settings import Settings
@@ -36,8 +36,7 @@ class Resolver:
     def resolve(self, topology: Topology) -> FleetSpec:
         systems = {cluster.name: self._chooser.system_of(topology, cluster) for cluster in topology.clusters}
         operators = self._operators if topology.operators else ()
-        pods = bool(operators) or self._settings.pods or topology.has_pods
-        execution = ExecutionPlan(topology.operators, pods, operators)
+        execution = ExecutionPlan(topology.operators, runs_pods(self._settings, topology), operators)
         (spec := FleetSpec(self._settings, topology, self.kinds, systems, self._chooser.system_of, execution)).check()
         return spec
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from harness.errors import ConfigurationError, InputError, UnavailableError
 from harness.execution.plan import ExecutionPlan
+from harness.jobs.gated import GatedKind
 from harness.jobs.registry import Kinds
 from harness.kube.objects import dig
 from harness.kube.rbac import SERVICE_ACCOUNT
@@ -49,6 +50,11 @@ class FleetSpec:
         """Outside this package, only users' tests ask it, through the fixture `fleet_has_kueue`."""
         return any(isinstance(each, Kueue) for each in self.systems.values())
 
+    @property
+    def judged_kinds(self) -> Kinds:
+        """Where nothing would gate it, a Pod with a queue's label is no job."""
+        return Kinds(each for each in self.kinds if not (isinstance(each, GatedKind) and self.manager.ignores(each)))
+
     def account_of(self, client: str, cluster: str) -> str:
         """The ServiceAccount that a client is on a cluster. It is empty for an administrator."""
         (name, _, home), topology, system = client.partition("@"), self.topology, self.systems[cluster]
@@ -84,7 +90,10 @@ class FleetSpec:
         for system in self.systems.values():
             if reason := system.unsupported.get(name):
                 raise UnavailableError(f"{name} is not tested on {system.label}: {reason}")
-        if reason := self.manager.ignores(next(each for each in self.kinds if each.name == name)):
+        kind = next(each for each in self.kinds if each.name == name)
+        if reason := self.execution.cannot_run(kind):
+            raise UnavailableError(f"{name} {reason}")
+        if reason := self.manager.ignores(kind):
             raise UnavailableError(f"{name} is not tested on {self.manager.label}: its {reason}")
 
     def unread_options(self) -> InputError | None:

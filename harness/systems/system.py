@@ -60,6 +60,8 @@ class System:
     """Each verb, group and resource that it would use in its namespace, but for what the harness turns off."""
     other_kinds: tuple[str, ...] = ()
     """What it is configured to queue, though the harness knows no such kind."""
+    external: tuple[JobKind, ...] = ()
+    """The kinds that the harness has set up in it as external frameworks."""
 
     def __init__(self, topology: Topology, cluster: ClusterSpec, known: Kinds, install: Install) -> None:
         self.cluster = cluster

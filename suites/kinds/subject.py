@@ -18,7 +18,6 @@ def amounts(quantities):
 class Subject:
     def __init__(self, kind, fleet):
         self.kind = kind
-        self.pods = dict(kind.example("any").pods)
         self.total = amounts(kind.example("any").total)
         self._fleet = fleet
 
@@ -39,8 +38,11 @@ class Subject:
             job.delete()
 
     def hosts(self, job):
-        """The workers on which the job has existed at any time."""
-        changes = self._fleet.history.changes(self.kind.resource, job.name)
+        """The workers on which the job has existed at any time. Of a Deployment, only the pods go there."""
+        if self.kind.name == "Deployment":
+            changes = [each for each in self._fleet.history.changes("Pod") if each.key.name.startswith(job.name)]
+        else:
+            changes = self._fleet.history.changes(self.kind.resource, job.name)
         return {each.cluster for each in changes} - {self._fleet.manager.name}
 
     def last_copy(self, job, worker):
@@ -49,8 +51,9 @@ class Subject:
     def assert_admitted_whole(self, job, cluster):
         workload = job.workload_on(cluster)
         assignments = dig(workload, "status.admission.podSetAssignments", [])
-        assert pod_sets(workload) == self.pods
-        assert {each["name"]: each["count"] for each in assignments} == self.pods
+        pods = dict(self.kind.example(job.name).pods)
+        assert pod_sets(workload) == pods
+        assert {each["name"]: each["count"] for each in assignments} == pods
         assert sum((Counter(amounts(each.get("resourceUsage", {}))) for each in assignments), Counter()) == self.total
 
     def wait_reserved(self, cluster, *, jobs):

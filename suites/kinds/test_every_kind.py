@@ -3,6 +3,7 @@
 from harness import is_true
 
 from ..support import is_waiting, only_room_on, wait_until_refused_by
+from .journeys import is_gated
 from .subject import GPU
 
 
@@ -28,7 +29,10 @@ def test_stays_pending_when_it_fits_only_in_the_sum_of_two_workers(subject, flee
 
     wait_until_refused_by(fleet, job, fleet.workers)
     assert not is_true(job.workload, "Admitted")
-    assert subject.kind.is_suspended(job.on(fleet.manager))
+    if subject.kind.needs_pods:
+        assert all(map(is_gated, fleet.eventually(job.pods)))
+    else:
+        assert subject.kind.is_suspended(job.on(fleet.manager))
     assert [worker.reserved() for worker in fleet.workers] == [{}, {}]
     assert subject.hosts(job) == set()
 
@@ -40,7 +44,7 @@ def test_two_jobs_cannot_both_take_the_last_room(subject, fleet):
     # Either may win. `mkharness compare` masks these suffixes, so it sees the same ending both ways.
     both = [subject.submit("rival-00001"), subject.submit("rival-00002")]
 
-    winner, *_ = fleet.eventually(lambda: [job for job in both if job.on(last)], what="one job to be sent")
+    winner, *_ = fleet.eventually(lambda: [job for job in both if subject.hosts(job)], what="one job to be sent")
     [loser] = [job for job in both if job is not winner]
     wait_until_refused_by(fleet, loser, fleet.workers)
     subject.wait_reserved(last, jobs=1)
@@ -66,7 +70,9 @@ def test_the_managers_quota_is_charged_exactly_holds_a_job_back_and_is_released(
 def test_status_is_mirrored(subject, fleet):
     job = subject.submit()
     worker = job.wait_running()
-    fleet.eventually(lambda: job.is_running_on(worker) and job.is_running_on(fleet.manager))
+    fleet.eventually(
+        lambda: job.is_running_on(worker) and job.is_running_on(fleet.manager) == subject.kind.mirrors_status
+    )
     if subject.kind.finishes:
         job.fail("out of memory")
         outcome = subject.kind.outcome(job.wait_finished())

@@ -9,19 +9,22 @@ from harness.kube.objects import clone
 from suites.kinds.subject import amounts
 
 KINDS = pytest.mark.parametrize("kind", list(built_in_kinds()), ids=lambda kind: kind.name)
+SUSPENDED_BY_SPEC = [each for each in built_in_kinds() if not each.needs_pods]
+QUEUED = {"kueue.x-k8s.io/queue-name": "main"}
 SIDECAR = {"name": "logs", "resources": {"limits": {"cpu": "100m"}}}
 
 
-def test_there_are_fourteen_kinds_of_which_kueue_dispatches_ten():
-    undispatched = [kind.name for kind in built_in_kinds() if not kind.kueue_framework]
+def test_there_are_twenty_two_kinds_of_which_kueue_has_integrations_for_seventeen():
+    others = [kind.name for kind in built_in_kinds() if not kind.kueue_framework]
 
-    assert len(list(built_in_kinds())) == 14
-    assert undispatched == ["MXJob", "SparkApplication", "FlinkDeployment", "VolcanoJob"]
+    assert len(list(built_in_kinds())) == 22
+    assert others == ["MXJob", "ExternalJob", "SparkApplication", "FlinkDeployment", "VolcanoJob"]
 
 
 @KINDS
 def test_the_example_takes_what_it_says(kind, components):
     example = kind.example("x")
+    example.manifest["metadata"]["labels"] = QUEUED
 
     [job] = components([*kind.prerequisites(example.manifest), example.manifest]).jobs
 
@@ -29,7 +32,7 @@ def test_the_example_takes_what_it_says(kind, components):
     assert amounts(job["total"]) == amounts(example.total)
 
 
-@KINDS
+@pytest.mark.parametrize("kind", SUSPENDED_BY_SPEC, ids=lambda kind: kind.name)
 def test_policy_is_set_and_the_remote_copy_goes_back_to_the_operator(kind):
     job = kind.example("x").manifest
     kind.set_policy(job, suspend=True, managedBy="someone.example/else")
@@ -43,7 +46,7 @@ def test_policy_is_set_and_the_remote_copy_goes_back_to_the_operator(kind):
 
 @pytest.mark.parametrize(
     "kind",
-    [each for each in built_in_kinds() if each.name not in ("RayJob", "RayCluster", "TrainJob", "JobSet")],
+    [each for each in SUSPENDED_BY_SPEC if each.name not in ("RayJob", "RayCluster", "TrainJob", "JobSet")],
     ids=lambda kind: kind.name,
 )
 @pytest.mark.parametrize("ending", [jobs.Phase.SUCCEEDED, jobs.Phase.FAILED])
@@ -128,3 +131,37 @@ def test_a_volcano_task_counts_its_gang(components):
     read = components(jobs.volcanojob("x", spec={"tasks": tasks})).components
 
     assert read == {"ps": (2, {"cpu": "2"}), "task-1": (3, {"cpu": "3"}), "task-2": (1, {"cpu": "1"})}
+
+
+def test_pods_and_their_owners_count_only_if_they_are_queued(components):
+    queued = jobs.leaderworkerset("model", groups=3, workers=2, requests={"cpu": 2})
+    queued["metadata"]["labels"] = QUEUED
+
+    answer = components([jobs.deployment("operator"), jobs.pod("debug"), queued])
+
+    assert answer.components == {"leader": (3, {"cpu": "3"}), "worker": (6, {"cpu": "12"})}
+
+
+def test_a_jaxjob_has_only_workers(components):
+    assert components(jobs.jaxjob("sum", workers=2)).components == {"worker": (2, {"cpu": "2"})}
+
+
+def test_an_appwrappers_declared_path_must_lead_to_a_template(components):
+    wrapper = jobs.appwrapper("bundle")
+    wrapper["spec"]["components"][0]["podSets"] = [{"path": "template.spec.pods"}]
+
+    answer = components(wrapper)
+
+    assert answer.code == 2
+    assert "no pod template at template.spec.pods" in answer.err
+
+
+@pytest.mark.parametrize(
+    ("completions", "succeeded", "ready", "runs"),
+    [(4, 0, 2, False), (4, 0, 3, True), (4, 2, 2, True), (4, 2, 1, False), (4, 4, 0, False), (None, 1, 2, True)],
+)
+def test_a_job_near_its_end_runs_with_fewer_pods(completions, succeeded, ready, runs):
+    job = jobs.job("x", pods=3, spec={"completions": completions})
+    job["status"] = {"active": 3, "ready": ready, "succeeded": succeeded}
+
+    assert built_in_kinds().of(job).is_running(job) == runs

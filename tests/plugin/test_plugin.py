@@ -63,7 +63,7 @@ def test_a_run_with_no_fleet_loads_nothing_heavy(tmp_path):
 def test_the_public_names_are_exactly_these():
     assert sorted(harness.__all__) == sorted(
         [
-            *("Fleet", "Cluster", "Job", "Node", "Controller", "jobs", "open_fleet"),
+            *("Fleet", "Cluster", "Job", "Node", "AdmissionCheck", "Controller", "jobs", "open_fleet"),
             *("Fault", "ActiveFault", "State", "History", "Change", "Timeline", "Violation"),
             *("Client", "Reconciler", "Watch", "Trigger", "Webhook", "Admission", "Denied", "Key", "owner_key"),
             "Sample",
@@ -79,6 +79,8 @@ def test_the_public_names_of_jobs_are_exactly_these():
     assert sorted(harness.jobs.__all__) == sorted(
         [
             *("rayjob", "raycluster", "trainjob", "training_runtime", "job", "jobset", "pod_template"),
+            *("rayservice", "jaxjob", "appwrapper", "externaljob"),
+            *("pod", "pod_group", "deployment", "statefulset", "leaderworkerset"),
             *("pytorchjob", "tfjob", "mpijob", "xgboostjob", "paddlejob", "mxjob"),
             *("sparkapplication", "flinkdeployment", "volcanojob"),
             *("JobKind", "ReplicaSpecsKind", "StateFieldKind", "States"),

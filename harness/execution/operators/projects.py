@@ -6,6 +6,7 @@ from types import MappingProxyType
 from harness.jobs.kinds.jobset import JOBSET
 from harness.jobs.kinds.raycluster import RAYCLUSTER
 from harness.jobs.kinds.rayjob import RAYJOB
+from harness.jobs.kinds.rayservice import RAYSERVICE
 from harness.jobs.kinds.training_runtimes import CLUSTER_TRAINING_RUNTIME, TRAINING_RUNTIME
 from harness.jobs.kinds.trainjob import TRAINJOB
 from harness.kube.resources import Resource
@@ -29,7 +30,7 @@ class Project:
 KUBERAY = Project(
     title="KubeRay",
     runs=(RAYJOB, RAYCLUSTER),
-    needs=(Resource("ray.io/v1", "RayService", "rayservices"),),
+    needs=(RAYSERVICE,),
     webhooks=r"[mv]ray(cluster|job|service)\.kb\.io",
     serves_webhooks=False,
     pause=3.5,  # It polls Ray every 3 s.

@@ -9,6 +9,7 @@ from harness.controllers.python.reconciler import Reconciler
 from harness.execution.outcomes import JobOutcomes
 from harness.execution.standins.job_operator import JobOperator
 from harness.execution.standins.jobset_operator import JobSetOperator
+from harness.execution.standins.lws_operator import LeaderWorkerSetOperator
 from harness.execution.standins.raycluster_operator import RayClusterOperator
 from harness.execution.standins.rayjob_operator import RayJobOperator
 from harness.execution.standins.stand_in import Dispatching, StandIn, StatusOperator
@@ -16,6 +17,7 @@ from harness.execution.standins.trainjob_operator import TrainJobOperator
 from harness.jobs.kind import JobKind
 from harness.jobs.kinds.batch_job import JOB, BatchJob
 from harness.jobs.kinds.jobset import JobSet
+from harness.jobs.kinds.leaderworkerset import LeaderWorkerSet
 from harness.jobs.kinds.raycluster import RayCluster
 from harness.jobs.kinds.rayjob import RayJob
 from harness.jobs.kinds.trainjob import TrainJob
@@ -32,6 +34,7 @@ def _operators(kinds: Kinds, outcomes: JobOutcomes, client: Client) -> Reconcile
     special: dict[type, Callable[[JobKind, Client, JobOutcomes], StandIn]] = {
         BatchJob: JobOperator,
         JobSet: partial(JobSetOperator, jobs_have_pods=all(each.resource != JOB for each in kinds)),
+        LeaderWorkerSet: LeaderWorkerSetOperator,
         RayCluster: RayClusterOperator,
         RayJob: RayJobOperator,
         TrainJob: TrainJobOperator,

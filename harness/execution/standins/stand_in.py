@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from harness.controllers.python.client import Client
-from harness.controllers.python.reconciler import Trigger, Watch
+from harness.controllers.python.reconciler import Trigger, Watch, Webhook
 from harness.execution.outcomes import JobOutcomes, Result
 from harness.jobs.kind import JobKind, Phase
 from harness.kube.errors import ConflictError, NotFoundError
@@ -43,6 +43,9 @@ class StandIn(ABC):
 
     def watches(self) -> Iterable[Watch]:
         return [Watch(self.kind.resource, self.keys)]
+
+    def webhooks(self) -> Iterable[Webhook]:
+        return []
 
     @abstractmethod
     def operate(self, job: Obj) -> float | None:
@@ -119,6 +122,9 @@ class Dispatching:
         yield self._directions
         for stand_in in self._stand_ins.values():
             yield from stand_in.watches()
+
+    def webhooks(self) -> list[Webhook]:
+        return [webhook for each in self._stand_ins.values() for webhook in each.webhooks()]
 
     def reconcile(self, key: Key) -> float | None:
         if stand_in := self._stand_ins.get(key.kind):

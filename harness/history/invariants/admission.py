@@ -7,6 +7,7 @@ from harness.history.changes import Change
 from harness.history.invariant_types import Timeline, Violation
 from harness.history.invariants.common import (
     is_by_controller,
+    is_let_go,
     is_released,
     is_started,
     releases,
@@ -24,8 +25,12 @@ from harness.kube.objects import Obj, dig, labels_of
 class _Permit:
     """A controller may act on one just as it is withdrawn, so it is good for one late start if it has had none."""
 
-    in_force: bool = True
+    withdrawn_at: int | None = None
     used_by: Life | None = None
+
+    @property
+    def in_force(self) -> bool:
+        return self.withdrawn_at is None
 
 
 class _Admissions:
@@ -46,8 +51,8 @@ class _Admissions:
         if kueue.has_quota(obj) or is_true(obj, "Admitted"):
             self._reserved.add(workload)
         if change.deleted or not is_true(obj, "Admitted") or is_true(obj, "Evicted") or is_true(obj, "Finished"):
-            if permit:
-                permit.in_force = False
+            if permit and permit.in_force:
+                permit.withdrawn_at = change.revision
         elif not (permit and permit.in_force):
             is_taken_on_trust = not is_by_controller(change) or workload.cluster not in self._with_queues
             if is_taken_on_trust or _is_earned(obj):
@@ -60,6 +65,8 @@ class _Admissions:
         if not is_by_controller(change):
             if releases(kind, change):
                 self._started.pop(job, None)
+            return
+        if job.is_queued_pod and is_let_go(change, job):
             return
         if releases(kind, change):
             self._started[job] = change
@@ -102,8 +109,11 @@ class _Admissions:
 
     def _use_permit(self, job: Life) -> bool:
         for permit in filter(None, map(self._permits.get, job.workloads)):
-            user = permit.used_by
-            if user is None or (permit.in_force and (user is job or not self._runs(user))):
+            if job.is_queued_pod:
+                # It serves a whole group, and a pod starts only once.
+                if permit.withdrawn_at is None or job.first.revision < permit.withdrawn_at:
+                    return True
+            elif (user := permit.used_by) is None or (permit.in_force and (user is job or not self._runs(user))):
                 permit.used_by = job
                 return True
         return False
@@ -121,7 +131,7 @@ def admitted_before_running(timeline: Timeline) -> Iterator[Violation]:
     for change, life in timeline.lineage.changes:
         if life.is_workload:
             admissions.take_workload(change, life)
-        elif life.kind and life.is_job:
+        elif life.kind and life.is_job and not life.runs_through_pods:
             yield from admissions.take_job(change, life, life.kind)
     yield from admissions.left_running()
 

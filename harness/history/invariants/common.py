@@ -40,6 +40,12 @@ def is_released(kind: JobKind, job: Obj | None) -> bool:
     return job is not None and not kind.is_suspended(job) and is_started(kind, job)
 
 
+def is_let_go(change: Change, pod: Life) -> bool:
+    """Kueue takes its gate off a pod whose owner has been deleted, and leaves the pod to the garbage collector."""
+    ends = [each.last for each in pod.ancestry() if each is not pod]
+    return any((each.deleted or is_terminating(each.object)) and each.revision < change.revision for each in ends)
+
+
 def releases(kind: JobKind, change: Change) -> bool:
     return not change.deleted and is_released(kind, change.object) and not is_released(kind, change.previous)
 

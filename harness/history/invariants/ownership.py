@@ -101,7 +101,17 @@ def _why_unwanted(timeline: Timeline, copy: Life, sent: dict[Life, Change]) -> C
     workloads = [each.last for each in (original, *original.workloads) if each in sent]
     if not workloads:
         return original.last if original.last.deleted else None
+    if copy.is_workload and _is_kept_slice(copy, original):
+        return None
     return None if any(_wants_copy_on(each, copy.cluster) for each in workloads) else workloads[-1]
+
+
+def _is_kept_slice(copy: Life, original: Life) -> bool:
+    """Kueue leaves a replaced slice on the worker, where it holds quota only until its successor is admitted."""
+    if original.last.deleted or not kueue.is_replaced(original.last.object):
+        return False
+    slices = [each.last for job in original.jobs for each in job.workloads]
+    return not kueue.holds_quota(copy.last.object) or any(_wants_copy_on(each, copy.cluster) for each in slices)
 
 
 def _wants_copy_on(workload: Change, cluster: str) -> bool:

@@ -6,12 +6,14 @@ from harness.history.changes import Change
 from harness.history.invariant_types import Timeline, Violation
 from harness.history.invariants.common import (
     is_by_controller,
+    is_let_go,
     is_released,
     is_started,
     sent_to_multikueue,
 )
 from harness.history.invariants.losses import Losses
 from harness.history.lineage import Life
+from harness.jobs.gated import GatedKind
 from harness.jobs.kind import JobKind
 from harness.jobs.pods import has_ended
 from harness.kube.objects import dig
@@ -109,6 +111,10 @@ def _could_run_here(change: Change, life: Life) -> bool:
     kind, obj = life.kind, change.object
     if kind is None:
         return not change.deleted and not has_ended(obj)
+    if isinstance(kind, GatedKind):
+        # A gated pod's status is only a mirror.
+        is_free = not life.runs_through_pods and not change.deleted and is_released(kind, obj)
+        return is_free and not is_let_go(change, life)
     return not change.deleted and kind.managed_by(obj) == kind.operator and is_started(kind, obj)
 
 

@@ -121,11 +121,11 @@ def no_pod_outlives_eviction(timeline: Timeline) -> Iterator[Violation]:
 
 
 def _may_keep_pods(job: Life) -> bool:
-    """It has ended, or it is suspended and says that it is still stopping, for which an eviction waits."""
+    """It has ended, is a gated pod, or is suspended and says that it is still stopping, for which an eviction waits."""
     kind, obj = job.kind, job.last.object
     if not kind or job.last.deleted:
         return False
-    return bool(kind.outcome(obj)) or (kind.is_suspended(obj) and kind.is_active(obj))
+    return bool(kind.outcome(obj)) or (kind.is_suspended(obj) and (kind.is_active(obj) or job.is_queued_pod))
 
 
 def _eviction_of(job: Life) -> Change | None:

@@ -7,9 +7,11 @@ from harness.history.changes import Change, Slot
 from harness.history.invariant_types import Timeline, Violation
 from harness.history.invariants.charges import charge_of, ended_pods
 from harness.history.invariants.cohorts import COHORT, Node, Quotas, Share
-from harness.history.invariants.common import is_by_controller, is_released, releases, system_on
+from harness.history.invariants.common import is_by_controller, is_let_go, is_released, releases, system_on
 from harness.history.lineage import Life
+from harness.jobs.gated import GatedKind
 from harness.jobs.kind import JobKind, MissingDependencyError
+from harness.jobs.pods import has_ended
 from harness.jobs.usage import Amounts, largest, total
 from harness.kube import kueue
 from harness.kube.conditions import condition, is_true
@@ -51,7 +53,7 @@ class _Ledger:
         elif life.is_workload:
             self._take_reclaimed(change, life)
             yield from self._charge(change, life)
-        elif life.kind and life.workloads and self._take_needs(change, life, life.kind):
+        elif life.kind and life.workloads and not life.runs_through_pods and self._take_needs(change, life, life.kind):
             for workload in filter(self._object, life.workloads):
                 yield from self._charge(change, workload)
 
@@ -79,10 +81,16 @@ class _Ledger:
         claimed = {each["name"]: each["count"] for each in dig(change.object, "status.reclaimablePods", [])}
         is_new = dig(change.object, "status.reclaimablePods") != dig(change.previous, "status.reclaimablePods")
         if is_new or claimed != self._reclaimed.get(workload, {}):
-            for job in workload.jobs if is_by_controller(change) or not is_new else ():
-                if job.kind and (obj := self._object(job)) and (ended := ended_pods(job.kind, obj)) is not None:
-                    claimed = {name: min(count, ended) for name, count in claimed.items()}
+            for ended in self._ended_pods(workload) if is_by_controller(change) or not is_new else ():
+                claimed = {name: min(count, ended) for name, count in claimed.items()}
             self._reclaimed[workload] = claimed
+
+    def _ended_pods(self, workload: Life) -> list[int]:
+        """As each job that tells shows them. The pods of a group tell together."""
+        if group := [self._object(each) for each in workload.jobs if each.is_queued_pod]:
+            return [sum(each is None or has_ended(each) for each in group)]
+        counts = (ended_pods(job.kind, obj) for job in workload.jobs if job.kind and (obj := self._object(job)))
+        return [each for each in counts if each is not None]
 
     def _take_needs(self, change: Change, job: Life, kind: JobKind) -> bool:
         """Note what a job needs when a controller starts it or makes it grow, and say whether that has changed."""
@@ -96,6 +104,8 @@ class _Ledger:
             needs = total(each.total for each in kind.components(obj, self))
         except MissingDependencyError:
             return False  # No operator could start it either.
+        if job.is_queued_pod and is_let_go(change, job):
+            return False
         if not is_by_controller(change) or kueue.ELASTIC_ANNOTATION in annotations_of(obj):
             # The system has yet to answer this edit, so only what shrinks counts at once.
             before = self._needs.get(job, {})
@@ -111,7 +121,8 @@ class _Ledger:
             if not (obj and self._runs_on(change, workload, obj)):
                 self._release(workload.slot)
             return
-        needs = largest(self._needs.get(each, {}) for each in workload.jobs)
+        together = total if any(each.is_queued_pod for each in workload.jobs) else largest
+        needs = together(self._needs.get(each, {}) for each in workload.jobs)
         reclaimed, admission = self._reclaimed.get(workload, {}), obj["status"]["admission"]
         basis = (dig(obj, "spec.podSets"), admission, needs, reclaimed)
         if self._basis.get(workload) == basis:
@@ -191,9 +202,16 @@ def quota_comes_back(timeline: Timeline) -> Iterator[Violation]:
         change = workload.last
         if change.deleted or not kueue.holds_quota(change.object) or not workload.jobs:
             continue
-        job = workload.jobs[-1]
+        job, is_shared = workload.jobs[-1], any(each.is_queued_pod for each in workload.jobs)
         # A Workload that its job never owned may be waiting for the job to be made again.
-        is_abandoned = job.last.deleted and not disowned.get(workload, True)
-        if is_abandoned or (job.kind and not job.last.deleted and job.kind.outcome(job.last.object)):
+        is_owned = not disowned.get(workload, True)
+        if all(is_owned if each.last.deleted else _is_over(each) for each in (workload.jobs if is_shared else [job])):
             message = f"{change.key} still holds quota on {change.cluster}, though its job has ended"
             yield Violation(message, [job.last, change], may_clear=True, depends_on={system_on(job.cluster), reserver})
+
+
+def _is_over(job: Life) -> bool:
+    """A group keeps its quota for the pod that is to replace a failed one."""
+    outcome = job.kind and job.kind.outcome(job.last.object)
+    is_in_group = isinstance(job.kind, GatedKind) and job.kind.group_of(job.last.object)
+    return bool(outcome and (outcome.succeeded or not is_in_group))

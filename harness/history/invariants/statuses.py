@@ -10,6 +10,7 @@ from harness.history.invariant_types import Timeline, Violation
 from harness.history.invariants.common import is_by_controller, sent_to_multikueue
 from harness.history.invariants.results import result_of
 from harness.history.lineage import Life, work_of
+from harness.jobs.gated import GatedKind
 from harness.jobs.kind import JobKind
 from harness.jobs.kinds.rayjob import RAYJOB
 from harness.jobs.kinds.rayjob_states import is_legal, state_of
@@ -65,7 +66,9 @@ class _Statuses:
             return
         sources = [*workload.jobs, *workload.copies, *(copy for job in workload.jobs for copy in job.copies)]
         had = {claim for each in sources for claim in self._claims.get(each, ())} - {"running"}
-        is_real = result in had if result in ("Succeeded", "Failed") else bool(had)
+        # Kueue calls a pod group that has ended Succeeded, whatever became of its pods.
+        is_group = any(isinstance(each.kind, GatedKind) and each.kind.group_of(each.last.object) for each in sources)
+        is_real = result in had if result in ("Succeeded", "Failed") and not is_group else bool(had)
         is_forged = workload.cluster != self._timeline.manager and self._lineage.is_managers(change.writer)
         if (sources or is_forged or workload in self._sent) and not is_real and is_by_controller(change):
             message = f"{change.key} on {change.cluster} was finished with a result that no worker had: {result}"

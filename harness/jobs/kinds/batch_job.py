@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 
 from harness.jobs.kind import Component, Example, JobKind, Phase, Reader
-from harness.jobs.pods import EXAMPLE_WORKER, Requests, manifest, pod_template
+from harness.jobs.pods import EXAMPLE_WORKER, Requests, is_elastic, make_elastic, manifest, pod_template
+from harness.kube import kueue
 from harness.kube.conditions import is_true, set_condition
-from harness.kube.objects import Obj, clone, dig, ensure, timestamp
+from harness.kube.objects import Obj, annotations_of, clone, dig, ensure, timestamp
 from harness.kube.resources import Resource
 
 JOB = Resource("batch/v1", "Job", "jobs")
@@ -13,15 +14,34 @@ COMPLETION_INDEX_LABEL = "batch.kubernetes.io/job-completion-index"
 # The apiserver derives these from the Job's own name and UID, so a copy must not carry them.
 _GENERATED_LABELS = ("job-name", "controller-uid", "batch.kubernetes.io/controller-uid")
 _NAME_LABEL = "batch.kubernetes.io/job-name"
+_FEWEST_PODS = f"{kueue.GROUP}/job-min-parallelism"
 _LARGEST_COUNT = 2**31 - 1
 
 
-def job(name: str, *, pods: int = 1, requests: Requests | None = None, spec: Obj | None = None) -> Obj:
+def job(
+    name: str,
+    *,
+    pods: int = 1,
+    requests: Requests | None = None,
+    spec: Obj | None = None,
+    min_pods: int | None = None,
+    elastic: bool = False,
+) -> Obj:
     """Return a batch/v1 Job of `pods` parallel pods, which each ask for `requests`, by default one cpu.
 
     Its one component, `main`, has the lesser of parallelism and completions. `spec` is merged over the job's spec.
+    With `min_pods` it may be admitted in part. An `elastic` one has no `completions`, and its `parallelism` may be
+    changed while it runs. Both need Kueue.
     """
-    return manifest(JOB, name, job_spec("main", pods, requests), spec)
+    own = job_spec("main", pods, requests)
+    if elastic:
+        del own["completions"]
+    built = manifest(JOB, name, own, spec)
+    if elastic:
+        make_elastic(built)
+    if min_pods is not None:
+        ensure(built, "metadata.annotations")[_FEWEST_PODS] = str(min_pods)
+    return built
 
 
 def job_spec(container: str, pods: int, requests: Requests | None) -> Obj:
@@ -59,7 +79,18 @@ class BatchJob(JobKind):
         return bool(dig(job, "status.active"))
 
     def is_running(self, job: Obj) -> bool:
-        return self.is_active(job) and dig(job, "status.ready", 0) >= parallel_pods(job["spec"])
+        """Towards its end it needs fewer pods."""
+        pods, done = parallel_pods(job["spec"]), dig(job, "status.succeeded", 0)
+        left = dig(job, "spec.completions", pods) - done
+        return self.is_active(job) and dig(job, "status.ready", 0) >= max(min(pods, left), 1)
+
+    def shows_running(self, local: Obj, copy: Obj) -> bool:
+        """A worker that admits it in part lowers only the copy's parallelism. A resize has to reach the copy."""
+        size = {"parallelism": dig(copy, "spec.parallelism", 1)}
+        if _FEWEST_PODS in annotations_of(local):
+            local = {**local, "spec": local["spec"] | size}
+        is_resizing = is_elastic(local) and size["parallelism"] != dig(local, "spec.parallelism", 1)
+        return not is_resizing and super().shows_running(local, copy)
 
     def drop_generated(self, job: Obj) -> None:
         labels = [*dig(job, "spec.selector.matchLabels", {}), *dig(job, "spec.template.metadata.labels", {})]

@@ -52,6 +52,15 @@ class PaddleJob(_TrainingOperatorKind):
     container = "paddle"
 
 
+class JAXJob(_TrainingOperatorKind):
+    resource = Resource(_V1, "JAXJob", "jaxjobs")
+    kueue_framework = "kubeflow.org/jaxjob"
+    specs_field = "jaxReplicaSpecs"
+    replica_types = ("Worker",)
+    leaders = ()
+    container = "jax"
+
+
 class MXJob(_TrainingOperatorKind):
     """As in training-operator v1.8, the last to have it, which came before `managedBy`."""
 
@@ -84,6 +93,8 @@ xgboostjob = XGBoostJob().build
 """Return an XGBoostJob. Its components are one `master`, and `workers` pods of `worker` that ask for `requests`."""
 paddlejob = PaddleJob().build
 """Return a PaddleJob. Its components are one `master`, and `workers` pods of `worker` that ask for `requests`."""
+jaxjob = JAXJob().build
+"""Return a JAXJob. Its one component is `worker`, with `workers` pods that ask for `requests`."""
 mxjob = MXJob().build
 """Return an MXJob with one `scheduler`, one `server`, and `workers` pods of `worker` that ask for `requests`.
 

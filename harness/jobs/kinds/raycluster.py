@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from harness.jobs.kind import Component, Example, JobKind, Outcome, Reader
-from harness.jobs.pods import EXAMPLE_WORKER, Requests, manifest, pod_template
+from harness.jobs.pods import EXAMPLE_WORKER, Requests, is_elastic, make_elastic, manifest, pod_template
 from harness.jobs.usage import format_amounts, largest, parse_amounts
 from harness.kube.kueue import ELASTIC_ANNOTATION
 from harness.kube.objects import Obj, annotations_of, clone, dig, ensure
@@ -12,17 +12,30 @@ from harness.kube.resources import Resource
 RAYCLUSTER = Resource("ray.io/v1", "RayCluster", "rayclusters")
 KUBERAY = "ray.io/kuberay-operator"
 _MOST_GROUPS = 17
+_NO_LIMIT = 2**31 - 1
 
 
 def raycluster(
-    name: str, *, workers: Mapping[str, int] | None = None, requests: Requests | None = None, spec: Obj | None = None
+    name: str,
+    *,
+    workers: Mapping[str, int] | None = None,
+    requests: Requests | None = None,
+    spec: Obj | None = None,
+    elastic: bool = False,
 ) -> Obj:
     """Return a RayCluster, which runs until it is deleted. Its components are `head` and each worker group.
 
     `workers` maps each group to its replicas, by default `{"workers": 1}`. Each of those pods asks for `requests`, by
-    default one cpu, and the head asks for one cpu. `spec` is merged over the cluster's spec.
+    default one cpu, and the head asks for one cpu. `spec` is merged over the cluster's spec. The groups of an `elastic`
+    one have no limits, and their `replicas` may be changed while it runs. That needs Kueue.
     """
-    return manifest(RAYCLUSTER, name, cluster_spec(workers, requests), spec)
+    own = cluster_spec(workers, requests)
+    for group in own["workerGroupSpecs"] if elastic else ():
+        group.update(minReplicas=0, maxReplicas=_NO_LIMIT)
+    built = manifest(RAYCLUSTER, name, own, spec)
+    if elastic:
+        make_elastic(built)
+    return built
 
 
 def cluster_spec(workers: Mapping[str, int] | None, requests: Requests | None) -> Obj:
@@ -77,10 +90,6 @@ def is_fault_tolerant(owner: Obj, spec: Obj) -> bool:
     return "gcsFaultToleranceOptions" in spec or annotations_of(owner).get("ray.io/ft-enabled", "").lower() == "true"
 
 
-def is_elastic(owner: Obj) -> bool:
-    return annotations_of(owner).get(ELASTIC_ANNOTATION) == "true"
-
-
 def cluster_problems(owner: Obj, spec: Obj, path: str) -> list[str]:
     names = [group["groupName"] for group in dig(spec, "workerGroupSpecs", [])]
     problems = []
@@ -122,6 +131,10 @@ class RayCluster(JobKind):
 
     def is_running(self, job: Obj) -> bool:
         return bool(dig(job, "status.state") == "ready")
+
+    def shows_running(self, local: Obj, copy: Obj) -> bool:
+        is_resizing = is_elastic(local) and worker_counts(local["spec"]) != worker_counts(copy["spec"])
+        return not is_resizing and super().shows_running(local, copy)
 
     def outcome(self, job: Obj) -> Outcome | None:
         """A RayCluster runs until it is deleted."""

@@ -12,11 +12,10 @@ from harness.jobs.kinds.raycluster import (
     cluster_problems,
     cluster_spec,
     cluster_templates,
-    is_elastic,
     worker_counts,
 )
 from harness.jobs.kinds.rayjob_states import State, state_of
-from harness.jobs.pods import EXAMPLE_WORKER, Placement, Requests, manifest
+from harness.jobs.pods import EXAMPLE_WORKER, Placement, Requests, is_elastic, manifest
 from harness.kube.objects import Obj, clone, dig, namespace_of, uid_of
 from harness.kube.resources import Resource
 

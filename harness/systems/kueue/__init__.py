@@ -1,6 +1,8 @@
 """A real Kueue, from its binary and its install manifests."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from harness.controllers.controllers import ControllerSpec
@@ -9,6 +11,7 @@ from harness.controllers.installs import Install, without_conversion
 from harness.documents import validated
 from harness.errors import ConfigurationError, InputError, UnavailableError
 from harness.history.waiting import Waiter
+from harness.jobs.crds import compact_crds
 from harness.jobs.kind import JobKind
 from harness.jobs.registry import Kinds
 from harness.kube import kueue, rbac
@@ -18,12 +21,21 @@ from harness.kube.resources import SECRET
 from harness.settings import Settings
 from harness.systems.applying import namespace_named
 from harness.systems.caches import knows_queues
-from harness.systems.kueue.configuration import configuration
+from harness.systems.kueue.configuration import Configuration, configuration
 from harness.systems.kueue.deployment import deployment_in
+from harness.systems.kueue.external import (
+    INTEGRATION_NAME,
+    access_to,
+    can_be_external,
+    declared_in,
+    declaring,
+    framework_name,
+)
 from harness.systems.kueue.launching import arguments, launch_of
 from harness.systems.kueue.manifests import check_operators, checked_webhooks, unsupported_kinds
 from harness.systems.kueue.namespaces import labels_to_be_managed, moved
 from harness.systems.kueue.preflight import Preflight
+from harness.systems.reference.job_controller import JobController
 from harness.systems.system import DEFAULT_ORIGIN, Quiet, System
 from harness.systems.wiring import wait_active, wiring
 from harness.topology.applied.written import Written
@@ -49,8 +61,8 @@ class Kueue(System):
         self._binary, self._webhooks = binary, checked_webhooks(install)
         self._deployment = deployment = deployment_in(install, cluster.name)
         listed = self.kinds
-        self.unsupported |= unsupported_kinds(install, listed)
-        self._config = config = configuration(install, deployment, self.kinds, settings, topology)
+        self.unsupported |= unsupported_kinds(install, listed, topology)
+        self._config = config = self._with_external(self._configuration(settings, preflight))
         if config.has_our_frameworks:
             check_operators(install, listed, topology)
         self.version = self._accepted_by(preflight)
@@ -63,15 +75,15 @@ class Kueue(System):
         self.namespace_selector = dig(config.fields, "managedJobsNamespaceSelector", {})
         self.uncounted = config.uncounted
         self.dispatcher = dig(config.fields, "multiKueue.dispatcherName", kueue.ALL_AT_ONCE)
-        frameworks = [*config.frameworks, *dig(config.fields, "multiKueue.externalFrameworks", [])]
-        ours = [kind.kueue_framework for kind in known]
-        self.other_kinds = tuple(dig(each, "name", each) for each in frameworks if each not in ours)
+        self._frameworks = [*config.frameworks, *declared_in(config.fields)]
+        ours = [kind.kueue_framework or framework_name(kind) for kind in known]
+        self.other_kinds = tuple(each for each in self._frameworks if each not in ours)
         if dig(config.fields, "leaderElection.leaderElect", True):
             self.unexercised = tuple((verb, "coordination.k8s.io", "leases") for verb in ("get", "create", "update"))
         self._labels = {} if topology.is_own else labels_to_be_managed(topology.namespace, config.fields, config.file)
 
     def ignores(self, kind: JobKind) -> str:
-        if kind.kueue_framework in self._config.frameworks:
+        if (kind.kueue_framework or framework_name(kind)) in self._frameworks:
             return ""
         return f"integrations.frameworks lacks {kind.kueue_framework or 'it'}"
 
@@ -89,6 +101,7 @@ class Kueue(System):
             "turned off in Kueue: leader election, pprof and the visibility server": True,
             f"{deployment.key} is one process of {self.label}, in place of {deployment.image}": deployment.key,
             f"not passed to Kueue: the variables {', '.join(deployment.variables)}": deployment.variables,
+            f"the reference makes the Workloads of {', '.join(each.name for each in self.external)}": self.external,
             "Kueue is an administrator, since its manifests have no Deployment": not deployment.key,
             f"the release's roles and webhooks are moved to {self._home}": self._home != deployment.namespace,
             f"labelled {self._labels}, so that Kueue sees it: Namespace {self._topology.namespace}": self._labels,
@@ -98,13 +111,17 @@ class Kueue(System):
     def crds(self) -> Sequence[Obj]:
         return [
             crd if crd["spec"]["group"] == kueue.GROUP else without_conversion(crd)
-            for crd in self.install.crds.values()
+            for crd in (compact_crds(self.external) | self.install.crds).values()
         ]
 
     def controllers(self, env: ClusterEnv) -> list[ControllerSpec]:
         webhooks = [self._at_home(self.install.webhook_configurations[key]) for key in self._webhooks]
         launch = launch_of(env, self._binary, self._deployment, self._config, webhooks)
-        return [ControllerSpec(SYSTEM_NAME, [env.name], launch, built_in=True)]
+        specs = [ControllerSpec(SYSTEM_NAME, [env.name], launch, built_in=True)]
+        if self.external:
+            integration = partial(JobController, kinds=Kinds(self.external))
+            specs.append(ControllerSpec(INTEGRATION_NAME, [env.name], integration, built_in=True))
+        return specs
 
     def wire(self, env: ClusterEnv, cluster: Api, waiter: Waiter) -> list[Obj]:
         made, topology = [], self._topology
@@ -117,7 +134,7 @@ class Kueue(System):
         return made
 
     def is_serving(self, cluster: Api) -> bool:
-        enabled = [kind for kind in self.kinds if not self.ignores(kind)]
+        enabled = [kind for kind in self.kinds if kind.kueue_framework and not (kind.needs_pods or self.ignores(kind))]
         return not enabled or knows_queues(min(enabled, key=lambda kind: len(kind.needs)), cluster)
 
     def upgraded(self, release: str | None, binary: object, manifests: Sequence[object]) -> ClusterSpec:
@@ -135,6 +152,25 @@ class Kueue(System):
         else:
             fields["manifests"] = (*self.install.sources, *manifests)
         return validated(ClusterSpec, fields, "upgrade")
+
+    def _configuration(self, settings: Settings, preflight: Preflight) -> Configuration:
+        """Without the kinds that the harness would have enabled, but that this release does not know."""
+        config = configuration(self.install, self._deployment, self.kinds, settings, self._topology)
+        if not config.has_our_frameworks:
+            return config
+        refusal = preflight.ask(self._binary, config.fields, arguments(self._deployment, config.gates)).refusal
+        if unknown := [each for each in self.kinds if f'Unsupported value: "{each.kueue_framework}"' in refusal]:
+            self.unsupported |= {each.name: f"it has no integration {each.kueue_framework}" for each in unknown}
+            return self._configuration(settings, preflight)
+        return config
+
+    def _with_external(self, config: Configuration) -> Configuration:
+        theirs = declared_in(config.fields)
+        others = [each for each in self.kinds if can_be_external(each) and framework_name(each) not in theirs]
+        self.external = tuple(each for each in others if each.name in (self._topology.kinds or ()))
+        remedy = "it has no integration for it; to test it as an external framework, name it in the topology's `kinds`"
+        self.unsupported |= {each.name: remedy for each in others if each not in self.external}
+        return replace(config, fields=declaring(config.fields, self.external))
 
     def _accepted_by(self, preflight: Preflight) -> str:
         """The binary's version."""
@@ -165,6 +201,7 @@ class Kueue(System):
         needed += [namespace_of(each.obj) for each in found if namespace_of(each.obj) not in ("", "kube-system")]
         ours = [namespace_named(name) for name in dict.fromkeys(needed)]
         ours += [namespace_named(self._topology.namespace, labels=self._labels)] if self._labels else []
+        ours += access_to(self.external, self.account) if self.external and self.account else []
         return [*(Written("the harness", each) for each in ours), *found]
 
     def _at_home(self, obj: Obj) -> Obj:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from harness.controllers.installs import Install
 from harness.errors import UnavailableError
+from harness.execution.plan import runs_pods
 from harness.jobs.registry import Kinds
 from harness.kube import kueue
 from harness.kube.manifests import read_mapping
@@ -78,7 +79,9 @@ def configuration(
         namespace = dig(written, "metadata.namespace", namespace)
     has_our_frameworks = not is_own and not any(dig(each, _FRAMEWORKS) for each in layers)
     if has_our_frameworks:
-        layers.insert(0, {"integrations": {"frameworks": [kind.kueue_framework for kind in kinds]}})
+        runnable = [kind for kind in kinds if not kind.needs_pods or runs_pods(settings, topology)]
+        frameworks = [kind.kueue_framework for kind in runnable if kind.kueue_framework]
+        layers.insert(0, {"integrations": {"frameworks": frameworks}})
     for layer in layers:
         fields = _overlaid(fields, layer)
     if topology.incremental_step and str(fields.get("apiVersion")).endswith("/v1beta1"):

@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from harness.controllers.installs import Install
 from harness.errors import InputError
 from harness.jobs.crds import missing_crds
+from harness.jobs.kinds.kubeflow import JAXJob
 from harness.jobs.registry import Kinds
 from harness.kube import kueue
 from harness.kube.objects import Key
 from harness.kube.resources import Resource
 from harness.planes.admission import MUTATING, VALIDATING
+from harness.systems.kueue.external import can_be_external
 from harness.systems.recognising import is_kueues_webhooks
 from harness.topology.topology import Topology
 
@@ -38,13 +40,18 @@ def check_operators(install: Install, kinds: Kinds, topology: Topology) -> None:
             raise InputError(_OPTION, f"there is no CRD {missing}, which {kind.name} needs; {remedy}")
 
 
-def unsupported_kinds(install: Install, kinds: Kinds) -> dict[str, str]:
+def unsupported_kinds(install: Install, kinds: Kinds, topology: Topology) -> dict[str, str]:
+    """Those that could be external frameworks are left to the Configuration."""
     reasons = {}
-    for kind in kinds:
+    for kind in (each for each in kinds if not can_be_external(each)):
         if kind.kueue_framework is None:
             reasons[kind.name] = "Kueue's MultiKueue cannot dispatch it; only the reference controllers can"
         elif missing := _missing_crds(install, [kind.resource, *kind.needs]):
             reasons[kind.name] = f"{_OPTION} has no CRD {missing}; add its operator's CRDs there"
+        elif isinstance(kind, JAXJob) and kind.name not in (topology.kinds or ()):
+            reasons[kind.name] = (
+                "up to v0.19.2, a worker refuses its copy; to try it, name it in the topology's `kinds`"
+            )
     return reasons
 
 

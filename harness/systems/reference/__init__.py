@@ -5,9 +5,11 @@ from functools import cached_property, partial
 
 from harness.controllers.controllers import ControllerSpec
 from harness.controllers.environment import ClusterEnv
+from harness.controllers.installs import Install
 from harness.controllers.python.client import Client
 from harness.controllers.python.reconciler import Reconciler
 from harness.history.waiting import Waiter
+from harness.jobs.gated import GatedKind
 from harness.jobs.registry import Kinds
 from harness.kube.api import Api
 from harness.kube.objects import Key, Obj
@@ -24,11 +26,16 @@ from harness.systems.reference.workers import Workers
 from harness.systems.report_names import REFERENCE
 from harness.systems.system import System
 from harness.systems.wiring import wiring
-from harness.topology.topology import SYSTEM_NAME
+from harness.topology.topology import SYSTEM_NAME, ClusterSpec, Topology
 
 
 class Reference(System):
     label = REFERENCE
+
+    def __init__(self, topology: Topology, cluster: ClusterSpec, known: Kinds, install: Install) -> None:
+        super().__init__(topology, cluster, known, install)
+        gated = [kind.name for kind in known if isinstance(kind, GatedKind)]
+        self.unsupported |= dict.fromkeys(gated, "they do not gate pods; pass --kueue VERSION")
 
     def controllers(self, env: ClusterEnv) -> list[ControllerSpec]:
         config = ReferenceConfig.of(self._topology, self.origin)

@@ -105,6 +105,7 @@ class Dispatch:
         # Only a step that cannot be undone needs a request to be sure of.
         if worker and (run := self.remotes.cached_run(worker)):
             self._forward_priority(worker, run[0])
+            self._forward_edits(worker, run[1])
             self._mirror(run[1])
             return None
         remote = self.remotes.workload(worker) if worker else None
@@ -166,6 +167,11 @@ class Dispatch:
         ours = {name: self.workload["spec"][name] for name in _PRIORITY_FIELDS if name in self.workload["spec"]}
         if not ours.items() <= remote["spec"].items():
             worker.client.update({**remote, "spec": remote["spec"] | ours})
+
+    def _forward_edits(self, worker: Worker, copy: Obj) -> None:
+        ours = {name: self.job["spec"].get(name) for name in self.kind.forwarded}
+        if any(copy["spec"].get(name) != value for name, value in ours.items()):
+            worker.client.update({**copy, "spec": copy["spec"] | ours})
 
     def _retry(self, message: str) -> None:
         set_check(self.check, "Retry", f'{message}, Previously: "Ready"')
