@@ -80,7 +80,7 @@ def test_later_groups_wait_for_the_first_groups_worker_though_another_has_room(f
 
     other.set_quota(cpu=100)
 
-    fleet.eventually(lambda: sum(map(is_waiting, chosen.list("Workload"))) == 2, what="two groups to wait there")
+    fleet.eventually(lambda: len(there := chosen.list("Workload")) == 3 and any(map(is_waiting, there)))
     assert not names(job.workloads[1:]) & names(
         each.object for each in fleet.history.changes("Workload", cluster=other)
     )

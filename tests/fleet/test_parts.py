@@ -27,7 +27,7 @@ def test_an_elastic_jobs_workload_is_the_slice_in_force(fleets):
 
 @pytest.mark.parametrize(("kind", "runs"), [({"min_pods": 1}, True), ({"elastic": True}, False), ({}, False)])
 def test_a_smaller_copy_counts_as_running_only_for_a_job_that_may_be_admitted_in_part(fleets, kind, runs):
-    with fleets(topology="bare", operators=False) as fleet:
+    with fleets(topology="bare") as fleet:
         worker = fleet.workers[0]
         job = fleet.submit(jobs.job("train", pods=4, **kind))
         fleet.manager.create(workload("w", owner=job.on(fleet.manager)))
@@ -75,7 +75,7 @@ def test_a_pod_that_would_only_restart_cannot_be_ended(fleets):
 
 
 def test_the_stand_in_gives_each_group_of_a_leaderworkerset_its_pods(fleets):
-    with fleets(topology="bare", pods=True) as fleet:
+    with fleets(topology="bare", pods=True, operators=True) as fleet:
         job = fleet.submit(jobs.leaderworkerset("model", groups=2, workers=2))
 
         fleet.eventually(lambda: job.is_running_on(fleet.manager))

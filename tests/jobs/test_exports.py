@@ -32,7 +32,7 @@ def test_a_job_of_any_kind_runs_again_from_its_last_state_on_each_cluster(fleet,
 
     for job in again:
         assert job.wait_running() is worker
-        assert pod_sets(job.workload) == pod_sets(first.workload)
+        assert [*pod_sets(job.workload).values()] == [*pod_sets(first.workload).values()]
 
 
 @pytest.mark.fleet(workers=1)

@@ -25,6 +25,7 @@ from harness.systems.kueue.configuration import Configuration, configuration
 from harness.systems.kueue.deployment import deployment_in
 from harness.systems.kueue.external import (
     INTEGRATION_NAME,
+    Integration,
     access_to,
     can_be_external,
     declared_in,
@@ -35,7 +36,6 @@ from harness.systems.kueue.launching import arguments, launch_of
 from harness.systems.kueue.manifests import check_operators, checked_webhooks, unsupported_kinds
 from harness.systems.kueue.namespaces import labels_to_be_managed, moved
 from harness.systems.kueue.preflight import Preflight
-from harness.systems.reference.job_controller import JobController
 from harness.systems.system import DEFAULT_ORIGIN, Quiet, System
 from harness.systems.wiring import wait_active, wiring
 from harness.topology.applied.written import Written
@@ -119,7 +119,7 @@ class Kueue(System):
         launch = launch_of(env, self._binary, self._deployment, self._config, webhooks)
         specs = [ControllerSpec(SYSTEM_NAME, [env.name], launch, built_in=True)]
         if self.external:
-            integration = partial(JobController, kinds=Kinds(self.external))
+            integration = partial(Integration, kinds=Kinds(self.external))
             specs.append(ControllerSpec(INTEGRATION_NAME, [env.name], integration, built_in=True))
         return specs
 

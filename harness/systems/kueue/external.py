@@ -7,11 +7,23 @@ and stop it. Unless the user's Configuration declares the kind, the reference's 
 from collections.abc import Sequence
 
 from harness.jobs.kind import JobKind
-from harness.kube import rbac
-from harness.kube.objects import Obj, clone, dig, ensure
+from harness.kube import kueue, rbac
+from harness.kube.conditions import is_true
+from harness.kube.objects import Key, Obj, clone, controller_of, dig, ensure
+from harness.systems.reference.job_controller import JobController
+from harness.systems.reference.workloads import set_in_use
 
 INTEGRATION_NAME = "integration"
 _ROLE = "mkharness-external-frameworks"
+
+
+class Integration(JobController):
+    def reconcile(self, key: Key) -> float | None:
+        """Kueue leaves it to a kind's controller to let go of a Workload that has finished."""
+        workload = self._client.cache.find(kueue.WORKLOAD, key.name, key.namespace)
+        if workload and is_true(workload, "Finished") and self._kinds.of(controller_of(workload)):
+            set_in_use(self._client, workload, False)
+        return super().reconcile(key)
 
 
 def can_be_external(kind: JobKind) -> bool:
