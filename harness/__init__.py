@@ -20,6 +20,7 @@ Ask for help on a name, as in `help(harness.Fleet)`:
 - Faults: `Fault`, `State`, `ActiveFault`, `Controller`, and its metrics' `Sample`.
 - What happened: `History`, `Change`, `Timeline`, `Violation`.
 - Your own controller: `Reconciler`, `Client`, `Key`, `Watch`, `owner_key`, `Trigger`, `Webhook`, `Admission`, `Denied`.
+- State that its clusters share, in any language: `run_canaries`.
 - Errors of a request: `RequestError`, `ApiError`, `NotFoundError`, `ConflictError`, `UnreachableError`.
 - Other errors: `WaitTimeoutError`, `HarnessError`, `FleetError`, `InputError`, `InfrastructureError`.
 

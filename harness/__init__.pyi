@@ -37,5 +37,6 @@ from .kube.helpers import is_true as is_true
 from .kube.helpers import set_condition as set_condition
 from .kube.objects import Key as Key
 from .kube.quantities import parse_quantity as parse_quantity
+from .leaks.canaries import run_canaries as run_canaries
 from .links.faults import Fault as Fault
 from .links.faults import State as State

@@ -52,6 +52,7 @@ GROUPS = {
         "Webhook",
         "Admission",
         "Denied",
+        "run_canaries",
     ),
     "Your own job kind": (
         "jobs.JobKind",

@@ -1,6 +1,7 @@
 """A controller as a compiled one would be: a program that knows nothing of the harness, serving several clusters.
 
-Usage: one_process.py leaky|corrected KUBECONFIG...
+Usage: one_process.py MODE KUBECONFIG...
+`wiring` has the modes. The first kubeconfig is the manager's.
 """
 
 import base64
@@ -8,6 +9,8 @@ import json
 import ssl
 import sys
 import threading
+import time
+import urllib.error
 import urllib.request
 
 import yaml
@@ -20,6 +23,8 @@ KINDS = {
     "RayCluster": "ray.io/v1/namespaces/default/rayclusters",
     "Workload": "kueue.x-k8s.io/v1beta2/namespaces/default/workloads",
 }
+# Each gives some cluster's job the count of another's.
+MISCOUNTS = {"off-by-one": lambda count: count + (count > 1), "capped": lambda count: min(count, 11)}
 
 
 class Client:
@@ -47,10 +52,57 @@ def pod_counts(job, reader):
     return {group["groupName"]: group["replicas"] for group in spec["workerGroupSpecs"]}
 
 
-def serve(kind, client, reader):
-    for line in client.open(kind, "?watch=true&resourceVersion=0"):
-        job = json.loads(line)["object"]
-        client.open("Workload", f"/{job['metadata']['name']}?fieldManager=mine", workload(job, pod_counts(job, reader)))
+def reconcile(kind, name, jobs, sizes, writer, gate=None):
+    """Each of the last four is the client that one step goes through."""
+    try:
+        if gate:
+            gate.open(kind, f"/{name}").close()
+        job = json.load(jobs.open(kind, f"/{name}"))
+    except urllib.error.HTTPError:
+        return
+    counts = {group: MISCOUNTS.get(mode, int)(count) for group, count in pod_counts(job, sizes).items()}
+    writer.open("Workload", f"/{name}?fieldManager=mine", workload(job, counts)).close()
+
+
+def wiring(mode, number, clients):
+    """The clients with which one cluster's events are handled. With None, they are ignored."""
+    own, last, next_one = clients[number], clients[-1], clients[(number + 1) % len(clients)]
+    all_but_manager = (own, own, own) if number else None
+    return {
+        "corrected": (own, own, own),
+        "leaky": (own, last, own),
+        "misdirected": (last, last, last),
+        "rotated": (next_one, next_one, next_one),
+        "reading": (last, own, own),
+        "writing": (own, own, last),
+        "gated": (own, own, own, last),
+        "slow": (own, own, own),
+        **dict.fromkeys(MISCOUNTS, (own, own, own)),
+        "idle": None,
+        "deaf": all_but_manager,
+        "stuck": all_but_manager,
+        "polling": all_but_manager,
+    }[mode]
+
+
+def serve(mode, kind, own, wired):
+    for line in own.open(kind, "?watch=true&resourceVersion=0"):
+        name = json.loads(line)["object"]["metadata"]["name"]
+        if mode == "slow" and own is clients[0]:
+            # Slower than the canaries' patience, however busy the machine is: it waits for their experiment.
+            experiment.wait()
+        elif name.endswith("-4"):
+            experiment.set()
+        if wired:
+            reconcile(kind, name, *wired)
+
+
+def poll(kind, own):
+    """It writes Workloads with no event, as a controller that resyncs does."""
+    while True:
+        for job in json.load(own.open(kind, ""))["items"]:
+            reconcile(kind, job["metadata"]["name"], own, own, own)
+        time.sleep(0.4)
 
 
 def workload(job, counts):
@@ -63,7 +115,10 @@ def workload(job, counts):
 
 
 if __name__ == "__main__":
-    clients = [Client(path) for path in sys.argv[2:]]
-    for own in clients:
-        for watched in ("TrainJob", "RayJob"):
-            threading.Thread(target=serve, args=(watched, own, clients[-1] if sys.argv[1] == "leaky" else own)).start()
+    mode, clients, experiment = sys.argv[1], [Client(path) for path in sys.argv[2:]], threading.Event()
+    for number, own in enumerate(clients):
+        for watched in ("TrainJob", "RayJob") if mode != "deaf" or number else ():
+            threading.Thread(target=serve, args=(mode, watched, own, wiring(mode, number, clients))).start()
+        if mode == "polling" and number:
+            threading.Thread(target=poll, args=("RayJob", own)).start()
+    print("serving", flush=True)

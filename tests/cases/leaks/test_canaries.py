@@ -1,8 +1,8 @@
-"""The bundled canaries, on controllers with and without Kueue's bug. Only the canaries' own assertions can fail."""
+"""The bundled canaries, on controllers with and without Kueue's bug. Only the canaries themselves can fail."""
 
 import pytest
 
-from suites.canaries import test_own_cluster as canaries
+from harness import run_canaries
 
 
 def python(factory):
@@ -33,8 +33,8 @@ pytestmark = [
 
 
 def test_trainjob_canary(fleet, attempt):
-    canaries.test_a_trainjob_is_sized_from_its_own_clusters_runtime(fleet, namespaced=True)
+    run_canaries(fleet, "TrainJob")
 
 
 def test_rayjob_canary(fleet, attempt):
-    canaries.test_an_autoscaling_rayjob_is_sized_from_its_own_clusters_raycluster(fleet)
+    run_canaries(fleet, "RayJob")
