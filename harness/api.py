@@ -9,9 +9,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from harness.bundles.bundle import TIMELINE
+from harness.bundles.concluding import conclude, outcome_of, remarks
 from harness.bundles.recorder import Recorder
-from harness.errors import FleetError, InfrastructureError, InputError, UnavailableError
+from harness.errors import InputError
 from harness.fleet.fleet import Fleet
 from harness.leaks.check import LeakCheck
 from harness.leaks.findings import Findings
@@ -19,11 +19,11 @@ from harness.leaks.late_use import LateUseCheck
 from harness.lifecycle.host import FleetHost
 from harness.lifecycle.opening import run_fleet
 from harness.lifecycle.resolving import Resolver
-from harness.lifecycle.run import FleetRun, Outcome
+from harness.lifecycle.run import FleetRun
 from harness.paths import claim_evidence_folder, remover_of
 from harness.settings import OPTIONS, Settings
 from harness.systems.spec import FleetSpec
-from harness.verdict import Problems, Rank, decide
+from harness.verdict import Problems, Rank
 
 _SOURCE = "open_fleet"
 _warn = logging.getLogger("harness").warning
@@ -68,36 +68,24 @@ def open_fleet(topology: str | Path | None = None, **overrides: Any) -> Iterator
                     yield run.fleet
                 except (KeyboardInterrupt, GeneratorExit):
                     raise
-                except BaseException as ending:  # Not even sys.exit() gets past the verdict.
-                    error = ending
+                except BaseException as raised:  # Not even sys.exit() gets past the verdict.
+                    error = raised
                 if sys.unraisablehook is not hook:
                     text = "fleets must close in the reverse order of their opening, or exceptions would go unseen"
                     problems.report(Rank.MISUSE, text)
-                run.judge(_outcome(error), settle=_outcome(error) == "passed")
+                run.judge(outcome_of(error), settle=outcome_of(error) == "passed")
                 recorder.end()
     except Exception as trouble:
         error = trouble
     except BaseException:
         recorder.finish()
         raise
-    if isinstance(error, InfrastructureError):
-        problems.report(Rank.INFRASTRUCTURE, str(error))
-    is_own = _outcome(error) == "failed" and not isinstance(error, FleetError)
-    verdict = decide(
-        problems.standing(), "".join(traceback.format_exception(error)) if is_own else "", problems.refusals
-    )
-    if verdict and run:
-        verdict.args = (run.scrubber.text(str(verdict)),)
-    if (error := verdict or error) and _outcome(error) == "failed" and (bundle := recorder.fail(error, script)):
-        error.add_note(f"Timeline: {bundle.folder / TIMELINE}")
-    recorder.finish()
+    ending, _ = conclude(recorder, run, problems, error, script)
     remove_artifacts()
-    for check, reason in problems.waivers.items():
-        _warn(f"a check was waived: {check}: {reason}")
-    for line in (*problems.refusals, *problems.told_departures()):
+    for line in remarks(problems):
         _warn(line)
-    if error:
-        raise error from None if verdict else error.__cause__
+    if ending:
+        raise ending from ending.__cause__
 
 
 def _resolve(topology: str | Path | None, overrides: Mapping[str, Any]) -> FleetSpec:
@@ -134,9 +122,3 @@ def _checking_leaks(
         yield [check]
     finally:
         check.conclude()
-
-
-def _outcome(error: BaseException | None) -> Outcome:
-    if error is None or (isinstance(error, SystemExit) and not error.code):
-        return "passed"
-    return "been skipped" if isinstance(error, UnavailableError) else "failed"

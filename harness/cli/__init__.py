@@ -9,6 +9,7 @@ from harness.cli.check import check
 from harness.cli.compare import compare
 from harness.cli.components import components
 from harness.cli.doctor import doctor
+from harness.cli.exec import execute
 from harness.cli.hunt import hunt
 from harness.cli.replay import replay
 from harness.cli.run import run
@@ -27,14 +28,18 @@ def main() -> None:
         rich_markup_mode=None,
     )
     app.callback()(lambda: None)
-    passing_on = (run, check, up, hunt, replay, bisect, compare)
+    passing_on = (run, check, up, execute, hunt, replay, bisect, compare)
     for command in (*passing_on, components, doctor):
         # Left to itself, the list of commands would cut each summary off at the line's end.
         summary = str(command.__doc__).partition("\n")[0]
         settings = dict(_PASSES_OPTIONS_ON) if command in passing_on else {}
-        app.command(short_help=summary, context_settings=settings, add_help_option=command not in (check, up))(command)
+        name, has_own_help = "exec" if command is execute else None, command in (check, up, execute)
+        app.command(name, short_help=summary, context_settings=settings, add_help_option=not has_own_help)(command)
+    arguments, after_dashes = sys.argv[1:], []
+    if arguments[:1] == ["exec"] and "--" in arguments:  # typer would drop the dashes, and keep no trace of them.
+        arguments, after_dashes = arguments[: (at := arguments.index("--"))], sys.argv[at + 2 :]
     try:
-        app(prog_name="mkharness")
+        app(arguments, prog_name="mkharness", obj=after_dashes)
     except (HarnessError, OSError) as error:  # Python's own exit code, 1, would mean a finding.
         print(f"mkharness: {error}", file=sys.stderr)
         sys.exit(2)

@@ -19,7 +19,7 @@ from harness.kube.resources import Resource
 from harness.planes.admission import install_webhooks
 from harness.planes.pool import in_parallel
 from harness.topology.topology import Topology
-from harness.verdict import raised
+from harness.verdict import Rank, raised
 
 
 class ControllerSpec(NamedTuple):
@@ -125,7 +125,11 @@ class Controllers:
             except Exception as error:
                 self._services.problems.add(raised(client, "restarting after a crash", error))
 
-        if not self._closing:
+        if (name, cluster) not in self.members:
+            text = f"a `crash` fault chose {client}, which the harness did not start; narrow the fault's `client`"
+            self._services.problems.report(Rank.MISUSE, text)
+            threading.Thread(target=self._services.links.drop_connections, args=[client], daemon=True).start()
+        elif not self._closing:
             thread = threading.Thread(target=crash, name=f"mkharness crashes {client}", daemon=True)
             self._crashes.append(thread)
             thread.start()

@@ -13,7 +13,7 @@ from harness.controllers.controllers import Controllers
 from harness.controllers.environment import ClusterEnv
 from harness.controllers.services import ControllerServices
 from harness.controllers.uncaught_exceptions import UncaughtExceptions
-from harness.errors import InfrastructureError
+from harness.errors import HarnessError, InfrastructureError
 from harness.execution.execution import Execution
 from harness.fleet.cluster import Cluster
 from harness.fleet.faults import Faults
@@ -62,6 +62,8 @@ class FleetRun:
         self.host, self.spec, self.name, self.problems = host, spec, name, problems
         self.scrubber = Scrubber(public=[*spec.systems, spec.topology.namespace])
         self.uncaught = UncaughtExceptions(problems)
+        self.interruption = ""
+        """While it is set, from any thread, a wait that heeds findings ends with this reason."""
         self._closed = False
         self._open_planes(teardown)
         self.evidence = evidence()
@@ -138,7 +140,7 @@ class FleetRun:
             self.problems.report(Rank.MISUSE, text)
         if not self.look_at_planes():
             with suppress(InfrastructureError):  # It has been reported.
-                if settle and self.controllers.users_own:
+                if settle and (self.controllers.users_own or self.links.has_adopted_controller):
                     self.waiter.let_finish(_LAST_QUIET, _LONGEST_FINISH)
                 self.controllers.settle()
                 self._catch_up()
@@ -154,6 +156,8 @@ class FleetRun:
         """Raise what has been found since the last call."""
         __tracebackhide__ = True
         self.look_at_planes()
+        if self.interruption:
+            raise HarnessError(self.interruption)
         self.problems.raise_new()
         self._unimplemented.raise_new()
 

@@ -11,7 +11,7 @@ from harness.links.accounts import Credentials, UnauthorizedError
 from harness.links.answers import INJECTED, send_expiry, send_injected, send_status
 from harness.links.encodings import Framer, identify_event, identify_object, status_message, written_uids
 from harness.links.interceptor import InjectedAnswer, Interceptor, WatchEnded
-from harness.links.listener import Listener, ServerIdentity
+from harness.links.listener import Handler, Listener, ServerIdentity
 from harness.links.records import Delivery, Note, Request, parse_request, read_body
 from harness.links.upstream import Upstream
 from harness.links.wire import Head, Wire
@@ -19,6 +19,11 @@ from harness.links.wire import Head, Wire
 Recorder = Callable[[Request | Delivery | Note], None]
 
 _OBJECT_EVENTS = ("ADDED", "MODIFIED", "DELETED")
+
+
+def new_address(identity: ServerIdentity, handler: Handler) -> tuple[Listener, Connection]:
+    listener = Listener(identity.tls, handler)
+    return listener, Connection(listener.port.url, identity.ca_pem, secrets.token_urlsafe(), identity.client_tls)
 
 
 class Link:
@@ -35,13 +40,12 @@ class Link:
         interceptors: Sequence[Interceptor],
         record: Recorder,
         sent_writes: list[Request],
+        at: tuple[Listener, Connection] | None = None,
     ) -> None:
+        """`at` is an address that is there already, whose owner passes each request on to `handle`."""
         self.client = client
         self.cluster = cluster
-        self.listener = Listener(identity.tls, self._handle)
-        self.connection = Connection(
-            self.listener.port.url, identity.ca_pem, secrets.token_urlsafe(), identity.client_tls
-        )
+        self.listener, self.connection = at or new_address(identity, self.handle)
         self.credentials = Credentials(upstream, self.connection.token, account)
         self.hidden: frozenset[str] = frozenset()
         """The resources, by plural name, whose lists and watches come back empty."""
@@ -66,7 +70,7 @@ class Link:
                 broken.append(request)
         return broken
 
-    async def _handle(self, wire: Wire, head: Head, body: bytes) -> None:
+    async def handle(self, wire: Wire, head: Head, body: bytes) -> None:
         request = parse_request(self.client, self.cluster, head.method.decode(), head.target.decode("latin-1"))
         try:
             request.user = await self.credentials.sign(head)

@@ -1,14 +1,17 @@
 """The links of one fleet."""
 
+import asyncio
 import secrets
 import threading
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from harness.kube.connection import kubeconfig
+from harness.kube.connection import Connection, kubeconfig
 from harness.links.host import LinkHost
 from harness.links.interceptor import Interceptor
+from harness.links.lasting import LastingLink
 from harness.links.link import Link, Recorder
+from harness.links.listener import Listener
 from harness.links.records import TEST_CLIENT, Request
 from harness.planes.plane import Plane
 
@@ -36,6 +39,7 @@ class Links:
         self.kubeconfigs: dict[Link, Path] = {}
         self._upstreams = {name: host.upstream(plane) for name, plane in planes.items()}
         self._sent_writes = sent_writes
+        self._adopted: dict[Link, LastingLink] = {}
         self._writing = threading.Lock()
 
     @property
@@ -46,6 +50,14 @@ class Links:
     def link(self, client: str, cluster: str) -> Link:
         """The client's link to the cluster, opened on first use."""
         return self.loop.run(self._link(client, cluster))
+
+    @property
+    def has_adopted_controller(self) -> bool:
+        return any(link.client != TEST_CLIENT for link in self._adopted)
+
+    def adopt(self, lasting: LastingLink) -> None:
+        """It is one of this fleet's links until the fleet closes, and is then left open for the next."""
+        self.loop.run(self._adopt(lasting))
 
     def kubeconfig(self, client: str, cluster: str) -> Path:
         """A file for the client's link to the cluster."""
@@ -75,6 +87,14 @@ class Links:
         for link in self.links:
             if (link.client, link.cluster) == (client, cluster):
                 return link
+        return await self._open(client, cluster)
+
+    async def _adopt(self, lasting: LastingLink) -> None:
+        link = await self._open(lasting.client, lasting.cluster, (lasting.listener, lasting.connection))
+        self._adopted[link] = lasting
+        lasting.attach(link, self._upstreams[lasting.cluster])
+
+    async def _open(self, client: str, cluster: str, at: tuple[Listener, Connection] | None = None) -> Link:
         link = Link(
             client,
             cluster,
@@ -84,6 +104,7 @@ class Links:
             interceptors=self.interceptors,
             record=self.record,
             sent_writes=self._sent_writes,
+            at=at,
         )
         self.links.append(link)
         for interceptor in self.interceptors:
@@ -92,7 +113,8 @@ class Links:
         return link
 
     async def _close(self, test: str) -> set[str]:
-        for link in self.links:
+        await asyncio.gather(*(each.detach() for each in self._adopted.values()))
+        for link in [each for each in self.links if each not in self._adopted]:
             link.listener.drop_connections()
             if (path := self.kubeconfigs.get(link)) and link.client == TEST_CLIENT:
                 self.host.retired.keep(link, test, path)
