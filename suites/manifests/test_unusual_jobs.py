@@ -5,18 +5,21 @@ import pytest
 from harness import ApiError, dig, is_true, jobs
 
 from ..flavours import ray_state
-from ..support import MULTIKUEUE, check, ever_had
+from ..support import CLUSTER_QUEUE, MULTIKUEUE, check, drain, ever_had
 
-pytestmark = pytest.mark.fleet(kinds=["RayJob"], workers=1)
+pytestmark = pytest.mark.fleet(workers=1)
 
 
 def test_a_job_that_asks_for_nothing_is_admitted_on_the_manager_and_sent_nowhere(fleet):
+    # Kueue drops the check a moment late, and may offer the job meanwhile.
+    drain(worker := fleet.workers[0], "Hold")
+    fleet.eventually(lambda: not is_true(worker.get("ClusterQueue", CLUSTER_QUEUE), "Active"))
+
     job = fleet.submit(jobs.job("free", requests={}))
 
-    fleet.eventually(lambda: is_true(job.workload, "Admitted"))
-
     # A check belongs to flavors, and this job is given none.
-    assert not check(job.workload)
+    fleet.eventually(lambda: is_true(job.workload, "Admitted") and not check(job.workload))
+    drain(worker, "None")
     fleet.consistently(lambda: not ever_had(fleet, job) and not job.is_running_on(fleet.manager))
 
 

@@ -2,10 +2,11 @@
 
 import pytest
 
-from harness import dig, is_true, jobs
+from harness import is_true, jobs
 
-from ..flavours import ray_state
-from ..support import check, ever_had, evictions
+from ..flavours import RAYJOB
+from ..releases import UP_TO_V0_19_2
+from ..support import ever_had, evictions
 
 pytestmark = pytest.mark.fleet(kinds=["RayJob"], workers=1)
 
@@ -30,19 +31,19 @@ def test_a_rayjob_that_a_check_evicts_during_its_start_gives_its_quota_back(flee
     with fleet.stall("startup"):
         job = fleet.submit(jobs.rayjob("train"))
         budget.decide(job, "Ready")
-        fleet.eventually(lambda: is_true(job.workload, "Admitted"))
-        fleet.eventually(lambda: ray_state(job.on(fleet.manager)) == "Initializing")
-        with fleet.stall("teardown"):
+        fleet.eventually(lambda: is_true(job.workload, "Admitted") and RAYJOB.is_starting(job.on(fleet.manager)))
+        # The worker is slow: to evict its Workload, or even to deactivate it.
+        slow = {"subresource": "status"} if then == "left-active" else {}
+        writing = {"client": f"kueue@{worker.name}", "verb": "write", "resource": "Workload", **slow}
+        with fleet.stall("teardown"), fleet.inject("hold", **writing) as held:
             budget.decide(job, "Retry")
-            fleet.eventually(lambda: evictions(job.workload) and check(job.workload, "budget")["state"] == "Pending")
+            fleet.eventually(lambda: evictions(job.workload))
+            held.wait_hit()
             if then == "deactivated":
                 job.patch_workload({"spec": {"active": False}})
-            fleet.eventually(lambda: dig(job.on(worker), "spec.suspend", job.on(worker) is None))
-            # The manager gets time to look at a copy that is still stopping.
-            fleet.consistently(lambda: is_true(job.workload, "Evicted"), seconds=2 if fleet.kueue_version else None)
+            fleet.consistently(lambda: is_true(job.workload, "Evicted"), seconds=4 if fleet.kueue_version else None)
 
         known_bug(
-            "the copy goes before it shows as stopped, so the eviction never ends (#15380)",
-            releases=["v0.17.0", "v0.18.1", "v0.19.2"],
+            "the copy goes before it shows as stopped, so the eviction never ends (#15380)", releases=UP_TO_V0_19_2
         )
         fleet.eventually(lambda: not is_true(job.workload, "Admitted"), what="the eviction to end", timeout=10)

@@ -4,9 +4,8 @@ import pytest
 
 from harness import condition, dig, jobs
 
+from ..releases import BEFORE_V0_19, UP_TO_V0_19_2
 from ..support import wait_until_refused_by
-
-BEFORE_V0_19 = ["v0.17.0", "v0.18.1"]
 
 
 @pytest.mark.fleet(kinds=["Pod"], workers=1, pods=True)
@@ -67,6 +66,6 @@ def test_a_worker_accepts_the_copy_of_a_jaxjob(fleet, known_bug):
 
     first, *_ = fleet.eventually(lambda: fleet.history.requests(cluster="worker1", verb="create", resource="jaxjobs"))
 
-    known_bug("its webhook allows no prebuilt Workload for a JAXJob", releases=[*BEFORE_V0_19, "v0.19.2"])
+    known_bug("its webhook allows no prebuilt Workload for a JAXJob", releases=UP_TO_V0_19_2)
     assert first.code == 201, first.message
     assert job.wait_running().reserved() == {"cpu": "2"}

@@ -4,6 +4,8 @@ import pytest
 
 from harness import dig, jobs
 
+from ..releases import UP_TO_V0_19_2
+
 pytestmark = pytest.mark.fleet(kinds=["TrainJob"], workers=1)
 
 POD = "replicatedJobs.0.template.spec.template.spec"
@@ -22,7 +24,7 @@ def test_a_trainjobs_pods_tolerate_what_its_runtime_does_and_what_its_flavor_doe
 
     tolerated = sorted(each["key"] for each in dig(worker.get("JobSet", "train"), f"spec.{POD}.tolerations"))
     assert "spot" in tolerated
-    known_bug("the flavor's tolerations replace the runtime's (#15161)", releases=["v0.17.0", "v0.18.1", "v0.19.2"])
+    known_bug("the flavor's tolerations replace the runtime's (#15161)", releases=UP_TO_V0_19_2)
     assert tolerated == ["dedicated", "spot"]
 
 
@@ -34,5 +36,5 @@ def test_a_trainjob_with_the_flux_policy_runs(fleet, known_bug):
     worker = job.wait_dispatched()
     fleet.eventually(lambda: worker.reserved() == {"cpu": "3"})
 
-    known_bug("it changes spec.trainer as it resumes the job, which is refused", releases=["v0.18.1", "v0.19.2"])
+    known_bug("it changes spec.trainer as it resumes the job, which is refused", releases=UP_TO_V0_19_2)
     assert job.wait_running(timeout=10) is worker

@@ -4,6 +4,7 @@ import pytest
 
 from harness import is_true, jobs
 
+from ..releases import BEFORE_V0_19
 from ..support import dead_address, evictions, only_room_on, reason, retries, uid
 
 
@@ -21,14 +22,14 @@ def test_a_job_is_taken_from_a_worker_whose_kubeconfig_now_leads_nowhere(fleet, 
         manager.set_worker_kubeconfig(worker, server=nowhere)
         fleet.eventually(lambda: "ClientConnectionFailed" in shown())
 
-        known_bug("it still counts the worker as connected (#13188)", releases=["v0.17.0", "v0.18.1"])
+        known_bug("it still counts the worker as connected (#13188)", releases=BEFORE_V0_19)
         fleet.eventually(lambda: evictions(job.workload), what="the worker to be given up", timeout=12)
         assert "lost" in retries(fleet, job)[0]
         manager.set_worker_kubeconfig(worker, working)
 
 
 @pytest.mark.fleet(kinds=["RayJob"])
-def test_a_job_runs_elsewhere_if_the_first_worker_to_admit_it_has_a_namesake(fleet, known_bug):
+def test_a_job_runs_elsewhere_if_the_first_worker_to_admit_it_has_a_namesake(fleet, known_bug, bug_that_breaks):
     occupied, vacant = fleet.workers
     only_room_on(fleet, occupied)
     namesake = occupied.create(jobs.rayjob("train", spec={"suspend": True}))
@@ -38,8 +39,10 @@ def test_a_job_runs_elsewhere_if_the_first_worker_to_admit_it_has_a_namesake(fle
 
     vacant.set_quota(cpu=4)
 
-    known_bug("it keeps to a worker that cannot take the copy (#12404)", releases=["v0.17.0", "v0.18.1", "v0.19.2"])
-    fleet.eventually(lambda: job.is_running_on(vacant), what="the other worker to run the job", timeout=10)
+    known_bug("it keeps to a worker that cannot take the copy (#12404)", releases=["v0.19.2"])
+    mistaken = "it takes the namesake for the copy (#11849)"
+    with bug_that_breaks("foreign_objects_untouched", "touched RayJob", mistaken, releases=BEFORE_V0_19):
+        fleet.eventually(lambda: job.is_running_on(vacant), what="the other worker to run the job", timeout=10)
     assert job.wait_running() is vacant
     assert uid(job.on(occupied)) == uid(namesake)
 
@@ -57,7 +60,7 @@ def test_a_spoilt_copy_is_replaced_though_the_first_attempts_to_remove_it_fail(f
     with fleet.link(worker).inject("answer", code=500, verb="delete") as refusing:
         job.patch({"spec": {"parallelism": 2}}, on=worker)
         fleet.eventually(lambda: reason(job.workload_on(worker), "Finished") == "OutOfSync")
-        known_bug("it finishes the manager's Workload instead (#13046)", releases=["v0.17.0", "v0.18.1"])
+        known_bug("it finishes the manager's Workload instead (#13046)", releases=BEFORE_V0_19)
         refusing.wait_hit()
         fleet.eventually(lambda: evictions(job.workload) and not is_true(job.workload, "Evicted"), timeout=10)
     operators.start()

@@ -4,6 +4,7 @@ import pytest
 
 from harness import dig, is_true, jobs
 
+from ..releases import UP_TO_V0_19_2
 from ..support import wait_until_refused_by
 
 pytestmark = [pytest.mark.needs_kueue("partial admission"), pytest.mark.fleet(kinds=["Job"], workers=1)]
@@ -29,7 +30,7 @@ def test_a_job_that_the_manager_admits_in_part_runs_no_more_pods_than_that(fleet
 
     worker = job.wait_running()
     fleet.eventually(lambda: fleet.manager.reserved() == {"cpu": "2"})
-    known_bug("the worker is offered the whole job, and runs it", releases=["v0.17.0", "v0.18.1", "v0.19.2"])
+    known_bug("the worker is offered the whole job, and runs it", releases=UP_TO_V0_19_2)
     assert job.on(worker)["status"]["active"] == 2
 
 
