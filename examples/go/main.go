@@ -22,6 +22,7 @@ import (
 )
 
 func init() {
+	slog.SetLogLoggerLevel(slog.LevelWarn) // Each manager's start and stop would bury a test's failure.
 	ctrllog.SetLogger(logr.FromSlogHandler(slog.Default().Handler()))
 }
 
