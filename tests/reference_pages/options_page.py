@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from harness.control.executing import CONTROL_VARIABLE
 from harness.downloads.binaries import ASSETS_VARIABLE
 from harness.downloads.conda import CHANNEL_VARIABLE
 from harness.downloads.mirrors import MIRROR_VARIABLE, REGISTRY_VARIABLE
@@ -38,6 +39,7 @@ VARIABLES = {
         "A folder with `etcd` and `kube-apiserver`, such as envtest's, to use in place of a download. Unless it also "
         "has `kube-controller-manager`, the tests that need one skip. `--fleet-kubernetes` wins over it"
     ),
+    CONTROL_VARIABLE: "Set by [`mkharness exec`](exec.md) for its command: the path of the control socket",
     "TMPDIR": "Where running clusters keep their data and keys",
     "DOCKER_HOST": "The Docker engine for `--fleet-backend=container` and `--kueue-image`",
 }
