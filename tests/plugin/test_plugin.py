@@ -66,7 +66,7 @@ def test_the_public_names_are_exactly_these():
             *("Fleet", "Cluster", "Job", "Node", "AdmissionCheck", "Controller", "jobs", "open_fleet"),
             *("Fault", "ActiveFault", "State", "History", "Change", "Timeline", "Violation"),
             *("Client", "Reconciler", "Watch", "Trigger", "Webhook", "Admission", "Denied", "Key", "owner_key"),
-            "Sample",
+            *("Sample", "run_canaries"),
             *("dig", "condition", "is_true", "set_condition", "parse_quantity"),
             *("HarnessError", "InputError", "InfrastructureError", "FleetError", "WaitTimeoutError"),
             *("RequestError", "UnreachableError", "ApiError", "NotFoundError", "ConflictError"),
@@ -101,7 +101,7 @@ def test_every_command_is_in_the_help():
 
     listed = set(re.findall(r"^  (\w+)", shown.partition("Commands:")[2], re.MULTILINE))
     assert "..." not in shown.partition("Commands:")[2]
-    assert listed == {"run", "check", "up", "hunt", "replay", "bisect", "compare", "components", "doctor"}
+    assert listed == {"run", "check", "up", "exec", "hunt", "replay", "bisect", "compare", "components", "doctor"}
 
 
 def test_run_leaves_out_what_is_deselected(tmp_path):
