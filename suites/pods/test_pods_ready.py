@@ -7,11 +7,7 @@ from harness import condition, dig
 from ..support import evictions, only_room_on
 from .shapes import node_of
 
-
-@pytest.fixture(autouse=True)
-def _needs_kueue(fleet_has_kueue):
-    if not fleet_has_kueue:
-        pytest.skip("needs Kueue: the reference has no waitForPodsReady")
+pytestmark = pytest.mark.needs_kueue("waitForPodsReady")
 
 
 @pytest.mark.fleet(

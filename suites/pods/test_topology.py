@@ -11,11 +11,7 @@ RACK = "example.com/rack"
 POOL = {"example.com/pool": "racked"}
 IN_ONE_RACK = {f"{KUEUE}/podset-required-topology": RACK}
 
-
-@pytest.fixture(autouse=True)
-def _needs_kueue(fleet_has_kueue):
-    if not fleet_has_kueue:
-        pytest.skip("needs Kueue: the reference has no topology-aware scheduling")
+pytestmark = pytest.mark.needs_kueue("topology-aware scheduling")
 
 
 def racks(**sizes):
