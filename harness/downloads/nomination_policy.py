@@ -4,10 +4,8 @@ import re
 from functools import partial
 from pathlib import Path
 
-from harness.downloads.cache import cached
-from harness.downloads.releases import RELEASES
+from harness.downloads.releases import RELEASES, cached_part
 from harness.kube.objects import Obj, dig
-from harness.paths import cache_folder
 
 POLICY_FILE = "workload-map.yaml"
 POLICY_NAME = "clear-nominated-cluster-names"
@@ -19,7 +17,7 @@ def nomination_policy(version: str) -> list[Path]:
     if not (numbers >= (0, 19, 2) or (0, 18, 6) <= numbers < (0, 19)):
         return []
     tag = f"v{version.removeprefix('v')}"
-    return [cached(cache_folder("releases") / f"kueue-{tag}-policy", partial(_fetch, tag)) / POLICY_FILE]
+    return [cached_part(f"kueue-{tag}-policy", partial(_fetch, tag)) / POLICY_FILE]
 
 
 def _fetch(tag: str, ready: Path) -> None:

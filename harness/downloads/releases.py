@@ -2,7 +2,7 @@
 
 import json
 import platform
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -94,7 +94,7 @@ def kueue_release(version: str, source: str) -> Release:
     wanted = Wanted("Kueue", version, source, RELEASES, _BUILD)
     # The manifests come first, since they are the cheapest way to learn that there is no such release.
     with wanted.must_exist():
-        manifests = cached(_folder(f"kueue-{version}-manifests"), partial(_fetch_manifests, version))
+        manifests = cached_part(f"kueue-{version}-manifests", partial(_fetch_manifests, version))
     binary, modules = wanted.program(IMAGE)
     crds: tuple[Path, ...] = ()
     for operator in operators_of(modules, source):
@@ -115,8 +115,12 @@ def with_v(version: str, source: str, title: str, example: str) -> str:
 
 def files_of(parts: Iterable["Operator"]) -> tuple[Path, ...]:
     """Fetches those that the cache lacks."""
-    filled = [(cached(_folder(each.key), each.fetch), each.results) for each in parts]
+    filled = [(cached_part(each.key, each.fetch), each.results) for each in parts]
     return tuple(folder / name for folder, names in filled for name in names)
+
+
+def cached_part(name: str, fetch: Callable[[Path], None]) -> Path:
+    return cached(_folder(name), fetch)
 
 
 def _folder(name: str) -> Path:

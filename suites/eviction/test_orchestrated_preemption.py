@@ -13,7 +13,7 @@ pytestmark = [
 ]
 
 
-def test_a_preemption_gate_on_the_manager_stays_there_and_holds_up_no_worker(fleet, known_bug):
+def test_a_preemption_gate_on_the_manager_stays_there_and_holds_up_no_worker(fleet):
     fleet.manager.set_quota(cpu=0)
     job = fleet.submit(jobs.job("train"))
     fleet.eventually(lambda: is_waiting(job.workload))
