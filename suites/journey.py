@@ -19,6 +19,12 @@ def wait_until_offered_everywhere(fleet, job):
     assert all(job.workload_on(worker)["spec"] == job.workload["spec"] for worker in fleet.workers)
 
 
+def announcement(fleet, worker):
+    """What MultiKueue's check says once it has chosen that worker."""
+    verb = "got reservation" if fleet.kueue_version in ("v0.17.0", "v0.18.1") else "was admitted"
+    return f'The workload {verb} on "{worker.name}"'
+
+
 def wait_until_admitted_only_on(fleet, job, worker):
     def admitted():
         local, remote = job.workload, job.workload_on(worker)
@@ -26,7 +32,7 @@ def wait_until_admitted_only_on(fleet, job, worker):
         assert is_true(remote, "Admitted")
         assert local["status"]["clusterName"] == worker.name
         assert check(local)["state"] == "Ready"
-        assert check(local)["message"].endswith(f' on "{worker.name}"')
+        assert check(local)["message"] == announcement(fleet, worker)
         assert remote["spec"] == local["spec"]
         assert [each for each in fleet.workers if job.workload_on(each)] == [worker]
         assert job.on(worker)

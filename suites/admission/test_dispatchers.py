@@ -4,6 +4,7 @@ import pytest
 
 from harness import ConflictError, dig, is_true, jobs
 
+from ..journey import announcement
 from ..support import (
     KUEUE,
     check,
@@ -118,7 +119,7 @@ def test_admission_clears_the_nominations_and_a_rejection_the_cluster(fleet, dis
 def test_the_incremental_dispatcher_finds_the_only_worker_with_room(fleet):
     job = running_on(fleet, fleet.workers[1], jobs.job("train"))
     shown = job.on(fleet.manager)
-    assert check(job.workload)["message"] == 'The workload was admitted on "worker2"'
+    assert check(job.workload)["message"] == announcement(fleet, fleet.workers[1])
     assert (shown["status"]["active"], {"startTime", "completionTime"} & {*shown["status"]}) == (1, {"startTime"})
 
     job.succeed()

@@ -38,6 +38,7 @@ def test_a_job_lists_only_the_checks_of_every_flavor_until_it_has_one(fleet):
     assert is_true(on_spot.workload, "QuotaReserved")
 
 
+@pytest.mark.slow
 @pytest.mark.fleet(worker_lost_timeout=1, operators=False, gc_interval=0)
 def test_a_job_keeps_multikueues_check_when_it_loses_its_worker_and_its_flavor(fleet):
     lost = fleet.workers[1]

@@ -60,6 +60,7 @@ def test_only_a_choice_or_an_eviction_clears_foreign_nominations(fleet_with_poli
     stored = fleet_with_policy.manager.patch("Workload", job.workload["metadata"]["name"], patch, subresource="status")
 
     assert dig(stored, "status.nominatedClusterNames", []) == left
+    job.delete()  # Kueue never withdraws the other offers for a choice that it did not make.
 
 
 def test_a_job_with_foreign_nominations_is_admitted(fleet_with_policy, job):

@@ -41,7 +41,7 @@ def wait_until_missed(fleet, cluster, profile):
 
 def wait_until_read(fleet, cluster):
     """With no provider in the Configuration, that is as far as it gets."""
-    wait_until_shown(fleet, "MultiKueueCluster", cluster, "False BadClusterProfile", "no access provider configured")
+    wait_until_shown(fleet, "MultiKueueCluster", cluster, "False BadClusterProfile", "provider configured")
 
 
 def test_a_cluster_follows_its_profile_as_that_comes_and_goes(fleet):
@@ -122,7 +122,8 @@ def test_a_cluster_says_that_profiles_are_turned_off(fleet):
 @pytest.mark.fleet(
     kueue_config={"multiKueue": {"clusterProfile": {"accessProviders": [{"name": "file", "execConfig": PLUGIN}]}}}
 )
-def test_workers_move_from_secrets_to_profiles_with_a_credential_plugin(fleet, tmp_path):
+def test_workers_move_from_secrets_to_profiles_with_a_credential_plugin(fleet_that_knows, tmp_path):
+    fleet = fleet_that_knows("accessProviders")
     for worker in fleet.workers:
         repoint(fleet, worker.name, source(worker.name))
         wait_until_missed(fleet, worker.name, worker.name)

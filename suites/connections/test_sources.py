@@ -92,7 +92,8 @@ def test_a_worker_that_is_repointed_at_an_insecure_kubeconfig_gets_no_more_offer
 
 @pytest.mark.needs_kueue("validation of a kubeconfig's path")
 @pytest.mark.fleet(feature_gates={"MultiKueueKubeConfigPathValidation": True})
-def test_a_kubeconfig_outside_the_permitted_folder_is_not_used(fleet, tmp_path):
+def test_a_kubeconfig_outside_the_permitted_folder_is_not_used(fleet_that_knows, tmp_path):
+    fleet = fleet_that_knows("MultiKueueKubeConfigPathValidation")
     file, write = place(fleet, tmp_path, "Path")
     write(stored(fleet, fleet.workers[0]))
     paths = {

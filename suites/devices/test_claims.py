@@ -4,6 +4,7 @@ import pytest
 
 from harness import dig, is_true, jobs
 
+from ..journey import announcement
 from ..support import MULTIKUEUE, check, reason, shown, wait_until_refused_by
 
 DEVICES, CLASS = "example.com/accelerator", "accelerator.example.com"
@@ -41,8 +42,8 @@ def charged(job, cluster):
     return assignment["count"], int(assignment["resourceUsage"][DEVICES])
 
 
-def run_to_the_end(job, worker):
-    assert check(job.workload)["message"] == f'The workload was admitted on "{worker.name}"'
+def run_to_the_end(fleet, job, worker):
+    assert check(job.workload)["message"] == announcement(fleet, worker)
     job.succeed()
     finished = job.wait_finished()
     assert (is_true(finished, "Complete"), finished["spec"]["managedBy"]) == (True, MULTIKUEUE)
@@ -67,7 +68,7 @@ def test_a_claiming_job_is_offered_to_every_worker_and_runs_on_one(fleet):
 
     assert job.wait_running() is winner
     assert job.workload_on(loser) is None
-    run_to_the_end(job, winner)
+    run_to_the_end(fleet, job, winner)
 
 
 def test_a_claiming_job_is_never_placed_while_only_the_manager_has_its_template(fleet):
@@ -91,7 +92,7 @@ def test_a_claiming_job_goes_to_the_only_worker_that_has_its_template(fleet):
 
     assert job.wait_running() is equipped
     assert charged(job, equipped) == (1, 1)
-    run_to_the_end(job, equipped)
+    run_to_the_end(fleet, job, equipped)
 
 
 def test_a_worker_charges_devices_by_its_own_template(fleet):
@@ -102,7 +103,7 @@ def test_a_worker_charges_devices_by_its_own_template(fleet):
 
     worker = job.wait_running()
     assert (charged(job, fleet.manager), charged(job, worker)) == ((1, 1), (1, counts[worker.name]))
-    run_to_the_end(job, worker)
+    run_to_the_end(fleet, job, worker)
 
 
 def test_each_pod_is_charged_for_its_own_device(fleet):
@@ -112,4 +113,4 @@ def test_each_pod_is_charged_for_its_own_device(fleet):
 
     worker = job.wait_running()
     assert charged(job, worker) == (2, 2)
-    run_to_the_end(job, worker)
+    run_to_the_end(fleet, job, worker)

@@ -44,7 +44,7 @@ def admissions(fleet):
 
     def read():
         samples = fleet.manager.controller().metrics()
-        ours = [each for each in samples if each.name == "kueue_multikueue_workloads_admitted_total"]
+        ours = [each for each in samples if each.name == "multikueue_workloads_admitted_total"]
         return {each.labels["cluster"]: each.value for each in ours if each.labels["cluster_queue"] == CLUSTER_QUEUE}
 
     return read

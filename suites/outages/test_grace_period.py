@@ -33,6 +33,7 @@ def test_a_lost_workers_job_gives_its_quota_back_and_is_removed_when_the_worker_
 GRACE = 3
 
 
+@pytest.mark.slow
 @pytest.mark.starts_first
 @pytest.mark.fleet(worker_lost_timeout=GRACE)
 def test_a_manager_that_starts_during_an_outage_waits_the_whole_grace_period_and_then_retries(fleet, known_bug):

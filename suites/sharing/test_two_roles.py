@@ -5,7 +5,7 @@ import pytest
 from harness import dig, is_true, jobs
 
 from ..journey import sent_to, wait_until_succeeded
-from ..support import CLUSTER_QUEUE, MULTIKUEUE, QUEUE_LABEL, ever_had, kueue_object, reason
+from ..support import CLUSTER_QUEUE, MULTIKUEUE, QUEUE_LABEL, ever_had, is_waiting, kueue_object, only_room_on, reason, uid
 
 pytestmark = pytest.mark.fleet(kinds=["Job"])
 
@@ -61,3 +61,18 @@ def test_the_manager_runs_a_job_from_an_ordinary_queue_and_dispatches_another(fl
     assert ever_had(fleet, own) == set()
     offers = fleet.history.changes("Workload", own.workload["metadata"]["name"])
     assert {change.cluster for change in offers} == {manager.name}
+
+
+def test_a_namesake_that_a_worker_had_first_is_there_after_the_dispatch(fleet, bug_that_breaks):
+    occupied, chosen = fleet.workers[0], only_room_on(fleet, fleet.workers[1])
+    own = occupied.create(jobs.job("train", spec={"suspend": True}))
+    fleet.manager.set_quota(cpu=0)  # The manager clears the workers of a job that has no quota.
+    job = fleet.submit(jobs.job("train"))
+    fleet.eventually(lambda: is_waiting(job.workload))
+
+    fleet.manager.set_quota(cpu=1)
+
+    fleet.eventually(lambda: is_true(job.workload, "Admitted") and job.on(chosen) and not job.workload_on(occupied))
+    bug = "the manager deletes a Job that it did not create (#11849)"
+    with bug_that_breaks("foreign_objects_untouched", f"Job .*/train on {occupied.name}", bug, releases=["v0.18.1"]):
+        assert uid(job.on(occupied)) == uid(own)

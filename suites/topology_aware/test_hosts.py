@@ -4,6 +4,7 @@ import pytest
 
 from harness import dig, is_true, jobs
 
+from ..journey import announcement
 from ..pods.shapes import node_of, use_flavors
 from ..support import KUEUE, MULTIKUEUE, check, kueue_object, reason, workload_history
 
@@ -31,7 +32,7 @@ def assignment(workload):
 
 
 def assert_only_the_worker_has_placed_it(fleet, job, worker):
-    assert check(job.workload)["message"] == f'The workload was admitted on "{worker.name}"'
+    assert check(job.workload)["message"] == announcement(fleet, worker)
     assert assignment(job.workload_on(worker))["topologyAssignment"]["levels"] == [HOST]
     on_manager = [assignment(each) for each in workload_history(fleet, job) if assignment(each)]
     assert list(dict.fromkeys(each["delayedTopologyRequest"] for each in on_manager)) == ["Pending", "Ready"]
