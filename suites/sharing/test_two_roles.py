@@ -5,7 +5,17 @@ import pytest
 from harness import dig, is_true, jobs
 
 from ..journey import sent_to, wait_until_succeeded
-from ..support import CLUSTER_QUEUE, MULTIKUEUE, QUEUE_LABEL, ever_had, is_waiting, kueue_object, only_room_on, reason, uid
+from ..support import (
+    CLUSTER_QUEUE,
+    MULTIKUEUE,
+    QUEUE_LABEL,
+    ever_had,
+    is_waiting,
+    kueue_object,
+    only_room_on,
+    reason,
+    uid,
+)
 
 pytestmark = pytest.mark.fleet(kinds=["Job"])
 
