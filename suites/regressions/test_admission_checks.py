@@ -43,7 +43,7 @@ def test_a_rayjob_that_a_check_evicts_during_its_start_gives_its_quota_back(flee
                 job.patch_workload({"spec": {"active": False}})
             fleet.consistently(lambda: is_true(job.workload, "Evicted"), seconds=4 if fleet.kueue_version else None)
 
-        known_bug(
-            "the copy goes before it shows as stopped, so the eviction never ends (#15380)", releases=UP_TO_V0_19_2
-        )
+        # v0.17.0 offers an active Workload again at once, and its next copy shows as stopped.
+        releases = UP_TO_V0_19_2 if then == "deactivated" else ["v0.18.1", "v0.19.2"]
+        known_bug("the copy goes before it shows as stopped, so the eviction never ends (#15380)", releases=releases)
         fleet.eventually(lambda: not is_true(job.workload, "Admitted"), what="the eviction to end", timeout=10)

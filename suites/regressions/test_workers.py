@@ -4,8 +4,10 @@ import pytest
 
 from harness import is_true, jobs
 
+from ..flavours import ray_state
+from ..kinds.journeys import submit_with_no_room
 from ..releases import BEFORE_V0_19
-from ..support import dead_address, evictions, only_room_on, reason, retries, uid
+from ..support import dead_address, evictions, reason, retries, uid, wait_until_refused_by
 
 
 @pytest.mark.fleet(kinds=["RayJob"], workers=1, worker_lost_timeout=2)
@@ -31,9 +33,11 @@ def test_a_job_is_taken_from_a_worker_whose_kubeconfig_now_leads_nowhere(fleet, 
 @pytest.mark.fleet(kinds=["RayJob"])
 def test_a_job_runs_elsewhere_if_the_first_worker_to_admit_it_has_a_namesake(fleet, known_bug, bug_that_breaks):
     occupied, vacant = fleet.workers
-    only_room_on(fleet, occupied)
+    job = submit_with_no_room(fleet, jobs.rayjob("train"))
+    wait_until_refused_by(fleet, job, fleet.workers)
     namesake = occupied.create(jobs.rayjob("train", spec={"suspend": True}))
-    job = fleet.submit(jobs.rayjob("train"))
+    occupied.wait("RayJob", "train", lambda own: ray_state(own) == "Suspended")
+    occupied.set_quota(cpu=4)
     fleet.eventually(lambda: job.workload_on(vacant) or is_true(job.workload_on(occupied), "Admitted"))
     fleet.consistently(lambda: job.on(vacant) is None, seconds=3 if fleet.kueue_version else None)
 
@@ -41,7 +45,7 @@ def test_a_job_runs_elsewhere_if_the_first_worker_to_admit_it_has_a_namesake(fle
 
     known_bug("it keeps to a worker that cannot take the copy (#12404)", releases=["v0.19.2"])
     mistaken = "it takes the namesake for the copy (#11849)"
-    with bug_that_breaks("foreign_objects_untouched", "touched RayJob", mistaken, releases=BEFORE_V0_19):
+    with bug_that_breaks("mirrors_only_real_statuses", "no worker had", mistaken, releases=BEFORE_V0_19):
         fleet.eventually(lambda: job.is_running_on(vacant), what="the other worker to run the job", timeout=10)
     assert job.wait_running() is vacant
     assert uid(job.on(occupied)) == uid(namesake)

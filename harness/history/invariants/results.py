@@ -9,7 +9,7 @@ from harness.history.invariants.placement import Runs
 from harness.history.lineage import Life
 from harness.jobs.kind import Outcome
 from harness.kube.conditions import condition, is_true
-from harness.kube.objects import Obj, dig
+from harness.kube.objects import Obj, dig, is_terminating
 
 # Kueue's reasons for giving a Workload up, which say nothing of how its job ended.
 _NO_RESULTS = ("OutOfSync", "OwnerNotFound", "FailedToStart", "WorkloadSliceReplaced")
@@ -37,7 +37,10 @@ def _runs_again(timeline: Timeline) -> Iterator[Violation]:
         job = life.original or life
         ends = finishes.setdefault(job, {})
         if kind.outcome(change.object):
-            if not kind.outcome(change.previous or {}) and (life.original or is_by_controller(change)):
+            # The kubelet gives a pod a final phase as it kills it, which is no result.
+            is_killed = life.slot.kind == "Pod" and is_terminating(change.object)
+            is_new = not kind.outcome(change.previous or {}) and not is_killed
+            if is_new and (life.original or is_by_controller(change)):
                 ends.setdefault(life, change)
         elif not is_by_controller(change) and life in ends:
             ends.clear()  # The test has taken the result back.

@@ -139,6 +139,26 @@ def a_pod_starts_on_two_workers(s):
     ungate(s.two, "p0")
 
 
+def ends_and_starts_elsewhere(s):
+    set_status(s.one, "p0", {"phase": "Failed"})
+    s.to_two.create(gated("p0"))
+    ungate(s.two, "p0")
+
+
+@cases.breaks("finished_stays_finished", "Pod default/p0 finished on worker1, then ran on worker2")
+def a_pod_that_has_failed_starts_on_another_worker(s):
+    dispatched_pod(s)
+    ends_and_starts_elsewhere(s)
+
+
+@cases.correct
+def a_pod_that_was_killed_starts_on_another_worker(s):
+    dispatched_pod(s)
+    s.to_one.patch("Pod", "p0", {"metadata": {"finalizers": ["example.com/keep"]}})
+    s.to_one.delete("Pod", "p0")
+    ends_and_starts_elsewhere(s)
+
+
 def dispatched_set(s):
     manifest = with_metadata(jobs.statefulset("store"), labels={QUEUE: "q"})
     s.hub.create(queue("main", 4))
