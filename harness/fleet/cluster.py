@@ -171,6 +171,7 @@ class Cluster(Api):
         """Return what the ClusterQueue's status shows as taken from its quota, such as `{"cpu": "4"}`.
 
         It adds up all flavors, and leaves out resources of which nothing is taken. GPUs are under `nvidia.com/gpu`.
+        The status lags behind an admission, so wait for the amount that you expect.
         """
         totals = total(
             parse_amounts({each["name"]: each["total"] for each in flavor["resources"]})

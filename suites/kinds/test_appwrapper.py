@@ -37,4 +37,5 @@ def test_each_pod_template_inside_an_appwrapper_is_a_pod_set(fleet):
     job = fleet.submit(manifest)
 
     assert pod_sets(job.workload) == {f"all-{index}": count for index, count in enumerate([1, 2, 6, 1, 4, 1, 5, 7])}
-    assert job.wait_running().reserved() == {"cpu": "27"}
+    worker = job.wait_running()
+    fleet.eventually(lambda: worker.reserved() == {"cpu": "27"})

@@ -68,4 +68,5 @@ def test_a_worker_accepts_the_copy_of_a_jaxjob(fleet, known_bug):
 
     known_bug("its webhook allows no prebuilt Workload for a JAXJob", releases=UP_TO_V0_19_2)
     assert first.code == 201, first.message
-    assert job.wait_running().reserved() == {"cpu": "2"}
+    worker = job.wait_running()
+    fleet.eventually(lambda: worker.reserved() == {"cpu": "2"})

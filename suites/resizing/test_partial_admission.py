@@ -18,7 +18,7 @@ def test_a_job_runs_with_as_many_pods_as_its_worker_has_room_for(fleet):
     worker = job.wait_running()
     assert job.is_running_on(fleet.manager)
     assert [dig(job.on(each), "status.active") for each in fleet.clusters] == [2, 2]
-    assert worker.reserved() == {"cpu": "2"}
+    fleet.eventually(lambda: worker.reserved() == {"cpu": "2"})
     job.succeed()
     assert is_true(job.wait_finished(), "Complete")
 
