@@ -132,13 +132,14 @@ class Link:
         self._watches[breaker] = request
         source = relay = None
         try:
-            source, answer = await self._upstream.open(head, b"")
+            opened, answer = await self._upstream.open(head, b"")
             request.code = answer.status
             if answer.status != 200:
-                request.message = status_message(content := await source.body())
+                request.message = status_message(content := await self._upstream.finish(opened))
                 self._record(request)
                 wire.send(answer, content)
                 return
+            source = opened
             self._record(request)
             wire.start_stream(answer)
             protobuf = b"protobuf" in answer.header(b"content-type")

@@ -38,21 +38,28 @@ class Upstream:
 
     async def exchange(self, head: Head, body: bytes) -> tuple[Head, bytes]:
         self._exchanges += 1
-        wire, reusable = None, False
         try:
             wire, answer = await self.open(head, body)
             # The parser cannot know that this answer has no body, so the connection is not used again.
             if head.method == b"HEAD":
+                wire.abort()
                 return answer, b""
-            content = await wire.body()
-            reusable = len(self._idle) < _MOST_IDLE
-            return answer, content
+            return answer, await self.finish(wire)
         finally:
             self._exchanges -= 1
-            if wire and reusable:
-                self._idle.append(wire)
-            elif wire:
-                wire.abort()
+
+    async def finish(self, wire: Wire) -> bytes:
+        """Read the body of an answer, and take its connection back."""
+        try:
+            content = await wire.body()
+        except BaseException:
+            wire.abort()
+            raise
+        if len(self._idle) < _MOST_IDLE:
+            self._idle.append(wire)
+        else:
+            wire.abort()
+        return content
 
     def shielded(self, exchange: Coroutine[None, None, tuple[Head, bytes]]) -> Awaitable[tuple[Head, bytes]]:
         """It runs to its end even if its waiter is cancelled, and `drain` waits for it."""

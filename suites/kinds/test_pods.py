@@ -7,7 +7,7 @@ from harness import condition, dig, is_true, jobs
 from ..support import check, pod_sets
 from .journeys import give_room_on, is_gated, submit_with_no_room, wait_until_succeeded_and_cleared
 
-pytestmark = pytest.mark.fleet(kinds=["Pod"], pods=True)
+pytestmark = [pytest.mark.needs_kueue("queueing by pods"), pytest.mark.fleet(kinds=["Pod"], pods=True)]
 
 
 def test_a_pod_that_runs_on_a_worker_shows_as_scheduled_though_it_is_gated(fleet):

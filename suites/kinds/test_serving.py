@@ -9,7 +9,7 @@ from .journeys import give_room_on, is_gated, submit_with_no_room
 
 
 def with_pods(kind):
-    return pytest.mark.fleet(kinds=[kind], pods=True)
+    return lambda test: pytest.mark.needs_kueue("queueing by pods")(pytest.mark.fleet(kinds=[kind], pods=True)(test))
 
 
 def names(objects):

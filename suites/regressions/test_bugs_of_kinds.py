@@ -8,6 +8,7 @@ from ..releases import BEFORE_V0_19, UP_TO_V0_19_2
 from ..support import wait_until_refused_by
 
 
+@pytest.mark.needs_kueue("queueing by pods")
 @pytest.mark.fleet(kinds=["Pod"], workers=1, pods=True)
 def test_a_gated_pod_does_not_take_on_its_copys_unschedulable(fleet, known_bug):
     """The manager's autoscaler would add a node for it."""

@@ -44,6 +44,7 @@ def launch_of(
         folder=folder,
         cwd=folder,
         kubeconfig=kubeconfig,
+        env={"GOGC": "400"},  # Its heap is small, and grows fast as it starts.
         ready_url=f"http://{LOOPBACK}:{health.number}/readyz",
         ready_timeout_if_refused=10,
         metrics=Endpoint(f"{metrics.url}/metrics", tls.ca),
