@@ -10,7 +10,7 @@ from .flavours import RAYJOB, TRAINJOB
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "starts_first: it waits so long that the run would otherwise end on it alone")
-    config.addinivalue_line("markers", "slow: it waits long on a real timer; leave it out with -m 'not slow'")
+    config.addinivalue_line("markers", "slow: it takes 10 s or more, at least on Kueue; see -m 'not slow'")
     config.addinivalue_line("markers", "needs_kueue(feature): it skips on the reference, which lacks that feature")
 
 

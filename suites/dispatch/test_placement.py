@@ -80,6 +80,7 @@ def test_never_runs_on_the_manager(fleet, kind):
     assert not [each for each in writes if each.resource != "events"]
 
 
+@pytest.mark.slow
 def test_many_jobs_at_once_fill_the_workers_and_all_finish(fleet, kind):
     for worker in fleet.workers:
         worker.set_quota(cpu=12)

@@ -43,6 +43,7 @@ def test_a_job_whose_remote_workload_is_deleted_is_dispatched_again(fleet, known
     wait_until_run_anew(fleet, job, worker, copy)
 
 
+@pytest.mark.slow
 def test_a_running_copy_that_is_edited_is_replaced(fleet, known_bug):
     worker = fleet.workers[0]
     job = running_on(fleet, worker, jobs.job("train", pods=2))

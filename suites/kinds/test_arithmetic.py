@@ -65,6 +65,7 @@ def elastic_jobs(request, fleet_has_kueue):
 
 @pytest.mark.usefixtures("elastic_jobs")
 @pytest.mark.fleet(operators=False)
+@pytest.mark.slow
 def test_generated_jobs_are_admitted_with_the_pod_sets_and_totals_that_we_predict(fleet, known_bug):
     cluster = fleet.workers[0]
     drawn = generate(JOBS_ON_KUEUE if fleet.kueue_version else JOBS_ON_REFERENCE, SEED)

@@ -86,6 +86,7 @@ def test_a_job_deleted_during_an_outage_is_removed_after_it(fleet, kind):
 
 
 @pytest.mark.fleet(worker_lost_timeout=1)
+@pytest.mark.slow
 def test_a_running_job_moves_once_its_worker_has_been_lost_for_long_enough(fleet, kind):
     lost, other = fleet.workers
     job = running_on(fleet, lost, kind.job())

@@ -12,6 +12,7 @@ pytestmark = pytest.mark.fleet(pods=True, workers=1)
 
 @pytest.mark.starts_first
 @pytest.mark.fleet(workers=[{"nodes": {"count": 3, "capacity": {"cpu": 2}}}])
+@pytest.mark.slow
 def test_the_pod_of_a_failed_node_is_replaced_on_another(fleet):
     job = JOB.submit(fleet, tolerations=leaves_a_failed_node())
     worker = job.wait_running()

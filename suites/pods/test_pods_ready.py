@@ -14,6 +14,7 @@ pytestmark = pytest.mark.needs_kueue("waitForPodsReady")
     workers=[{"nodes": {"capacity": {"cpu": "1200m"}}}, {}],
     kueue_config={"waitForPodsReady": {"timeout": "8s", "requeuingStrategy": {"backoffBaseSeconds": 1}}},
 )
+@pytest.mark.slow
 def test_a_job_that_cannot_be_scheduled_is_requeued_and_runs_elsewhere(fleet, shape):
     small, large = fleet.workers
     only_room_on(fleet, small)

@@ -43,6 +43,7 @@ def test_a_job_goes_to_the_worker_where_one_rack_has_room(fleet, shape):
 
 
 @pytest.mark.fleet(workers=[racks(a=1, wide=3, b=1)])
+@pytest.mark.slow
 def test_a_failed_node_is_replaced_within_its_rack(fleet):
     use_racks(fleet)
     job = JOB.submit(fleet, annotations=IN_ONE_RACK, tolerations=leaves_a_failed_node())
@@ -59,6 +60,7 @@ def test_a_failed_node_is_replaced_within_its_rack(fleet):
 
 
 @pytest.mark.fleet(workers=[racks(wide=2, a=1), racks(wide=2)])
+@pytest.mark.slow
 def test_a_job_moves_to_another_worker_when_its_rack_has_no_spare_node(fleet):
     first, second = fleet.workers
     use_racks(fleet)

@@ -24,6 +24,7 @@ def test_a_job_reaches_no_worker_before_the_managers_other_check_has_passed(flee
 
 
 @pytest.mark.parametrize("then", ["left-active", "deactivated"])
+@pytest.mark.slow
 def test_a_rayjob_that_a_check_evicts_during_its_start_gives_its_quota_back(fleet, known_bug, then):
     [worker] = fleet.workers
     budget = fleet.manager.add_check("budget")

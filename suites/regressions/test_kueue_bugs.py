@@ -44,6 +44,7 @@ LOST_TIMEOUT = 20
 
 @pytest.mark.starts_first
 @pytest.mark.fleet(worker_lost_timeout=LOST_TIMEOUT)
+@pytest.mark.slow
 def test_a_short_outage_does_not_evict_a_long_running_job(fleet, known_bug):
     job = fleet.submit(jobs.rayjob("train"))
     worker = job.wait_running()
@@ -66,6 +67,7 @@ def test_a_short_outage_does_not_evict_a_long_running_job(fleet, known_bug):
 
 
 @pytest.mark.fleet(worker_lost_timeout=2)
+@pytest.mark.slow
 def test_a_lost_worker_that_returns_does_not_displace_its_successor(fleet, bug_that_breaks):
     lost, successor = fleet.workers
     only_room_on(fleet, lost)
@@ -88,6 +90,7 @@ def test_a_lost_worker_that_returns_does_not_displace_its_successor(fleet, bug_t
     assert job.workload["status"]["clusterName"] == successor.name
 
 
+@pytest.mark.slow
 def test_a_worker_that_admits_a_job_during_an_outage_gets_it(fleet, known_bug):
     lost, full = fleet.workers
     lost.set_quota(cpu=0)
@@ -108,6 +111,7 @@ def test_a_worker_that_admits_a_job_during_an_outage_gets_it(fleet, known_bug):
     fleet.eventually(lambda: is_true(job.workload, "Admitted"), what="the manager to admit the job", timeout=10)
 
 
+@pytest.mark.slow
 def test_a_waiting_job_is_offered_to_a_worker_that_returns(fleet, known_bug):
     lost, full = fleet.workers
     only_room_on(fleet, lost)
@@ -223,6 +227,7 @@ def test_a_job_changed_by_a_workers_webhook_is_retried_and_not_finished(fleet, k
     assert {reason(each, "Finished") for each in workload_history(fleet, job)} == {None}, "the Workload was finished"
 
 
+@pytest.mark.slow
 def test_a_changed_job_is_retried_though_its_worker_gives_up_before_the_manager_has_admitted_it(fleet, known_bug):
     worker = only_room_on(fleet, fleet.workers[0])
     worker.start(ImageRewriter)
@@ -239,6 +244,7 @@ def test_a_changed_job_is_retried_though_its_worker_gives_up_before_the_manager_
     fleet.eventually(lambda: retries(fleet, job), what="the manager to ask for a retry", timeout=10)
 
 
+@pytest.mark.slow
 def test_a_result_is_not_lost_to_the_ttl_controller(fleet, known_bug):
     fleet.require("controller-manager")
     worker = fleet.workers[0]

@@ -28,6 +28,7 @@ def test_a_trainjobs_pods_tolerate_what_its_runtime_does_and_what_its_flavor_doe
     assert tolerated == ["dedicated", "spot"]
 
 
+@pytest.mark.slow
 def test_a_trainjob_with_the_flux_policy_runs(fleet, known_bug):
     runtime = jobs.training_runtime("flux", spec={"mlPolicy": {"flux": {}}})
     manifest = jobs.trainjob("solve", runtime=runtime, nodes=3, spec={"trainer": {"command": ["solver", "--fast"]}})

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import is_true, jobs
+from harness import dig, is_true, jobs
 
 from ..flavours import ray_state
 from ..kinds.journeys import submit_with_no_room
@@ -31,6 +31,7 @@ def test_a_job_is_taken_from_a_worker_whose_kubeconfig_now_leads_nowhere(fleet, 
 
 
 @pytest.mark.fleet(kinds=["RayJob"])
+@pytest.mark.slow
 def test_a_job_runs_elsewhere_if_the_first_worker_to_admit_it_has_a_namesake(fleet, known_bug, bug_that_breaks):
     occupied, vacant = fleet.workers
     job = submit_with_no_room(fleet, jobs.rayjob("train"))
@@ -52,13 +53,14 @@ def test_a_job_runs_elsewhere_if_the_first_worker_to_admit_it_has_a_namesake(fle
 
 
 @pytest.mark.fleet(kinds=["Job"], workers=1)
+@pytest.mark.slow
 def test_a_spoilt_copy_is_replaced_though_the_first_attempts_to_remove_it_fail(fleet, known_bug):
     [worker] = fleet.workers
     # With no operator the job never shows as active, so its eviction need not wait for the worker.
     operators = worker.controller("operators")
     operators.kill()
     job = fleet.submit(jobs.job("train", pods=3))
-    fleet.eventually(lambda: is_true(job.workload, "Admitted") and not job.on(worker)["spec"]["suspend"])
+    fleet.eventually(lambda: is_true(job.workload, "Admitted") and dig(job.on(worker), "spec.suspend") is False)
     spoilt = uid(job.workload_on(worker))
 
     with fleet.link(worker).inject("answer", code=500, verb="delete") as refusing:
