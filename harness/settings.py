@@ -160,6 +160,8 @@ class Settings:
     seed: int = _option(0, "N", "what each test's seed, and shuffling, derive from (default: random)", _whole_number)
     artifacts: Path = _option(Path("fleet-artifacts"), "DIR", "where logs and failure bundles go", _path)
     isolation: str = _reused("rewind", "rewind|fresh", "rewind pooled clusters between tests, or boot new ones")
+    warm: bool = _option(False, "", "keep control planes for the next run; see mkharness warm")
+    warm_idle: float = _option(900.0, "SECONDS", "how long a warm control plane waits for a run", _seconds)
     backend: str = _reused("process", "process|container", "where control planes run")
     image: str | None = _typed(None, "IMAGE", "for containers, an image with etcd and kube-apiserver on its PATH")
     kubernetes: str | None = _reused(None, "VERSION", "the clusters' Kubernetes: 1.32, 1.33 or 1.34 (default: 1.34)")

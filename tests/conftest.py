@@ -19,9 +19,11 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture
-def fleets(request, tmp_path):
+def fleets(request, tmp_path, monkeypatch):
     """Makes fleets one after another, as successive tests get them. A verdict is given only by `judge`."""
     host, resolver = host_of(request.config), resolver_of(request.config)
+    # Tests compare these fleets' planes, whatever earlier tests have made them grow to.
+    monkeypatch.setattr(host.pool._renewal, "step", lambda idle: {})
 
     @contextmanager
     def make(**overrides):

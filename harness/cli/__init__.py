@@ -14,6 +14,7 @@ from harness.cli.hunt import hunt
 from harness.cli.replay import replay
 from harness.cli.run import run
 from harness.cli.up import up
+from harness.cli.warm import warm
 from harness.errors import HarnessError
 
 _PASSES_OPTIONS_ON = (("allow_extra_args", True), ("ignore_unknown_options", True))
@@ -29,7 +30,7 @@ def main() -> None:
     )
     app.callback()(lambda: None)
     passing_on = (run, check, up, execute, hunt, replay, bisect, compare)
-    for command in (*passing_on, components, doctor):
+    for command in (*passing_on, components, warm, doctor):
         # Left to itself, the list of commands would cut each summary off at the line's end.
         summary = str(command.__doc__).partition("\n")[0]
         settings = dict(_PASSES_OPTIONS_ON) if command in passing_on else {}

@@ -19,7 +19,7 @@ class ClusterEnv:
     links: Links
     webhook_port: ReservedPort
     """The same for every test on this plane, whose CRDs send their conversions there."""
-    pki: Callable[[], tuple[Authority, Certificate]]
+    authority: Callable[[], Authority]
     """For programs' webhooks. It is made on first use."""
     _folder: Path
     _teardown: ExitStack
@@ -37,4 +37,4 @@ class ClusterEnv:
     def folder_for(self, controller: str, *dns_names: str) -> tuple[Path, Certificate]:
         """A new folder for a program, and in it the certificate for its webhooks."""
         folder = self.new_folder(controller)
-        return folder, self.pki()[0].issue(folder / "certs", *dns_names)
+        return folder, self.authority().issue(folder / "certs", *dns_names)

@@ -14,7 +14,6 @@ from harness.machine.thread_scheduling import batch_scheduling
 from harness.machine.workspace import Workspace
 from harness.planes.backend import Backend, ProcessBackend
 from harness.planes.blueprint import Blueprint
-from harness.planes.pki import Authority, Certificate
 from harness.planes.plane import Plane, RefusedError
 from harness.planes.pool import Pool
 from harness.settings import Settings
@@ -26,15 +25,14 @@ class FleetHost:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.sources = Sources()
-        self.webhook_pki = cache(self._new_webhook_pki)
         self.pod_programs = cache(self._find_pod_programs)
         self._blueprints: dict[tuple[object, ...], Blueprint] = {}
         with batch_scheduling(), ExitStack() as stack:
             self.workspace = stack.enter_context(closing(Workspace()))
             self.backend = stack.enter_context(closing(self._backend()))
             self.binaries = self.backend.binaries
-            reuse = settings.isolation == "rewind"
-            self.pool = stack.enter_context(closing(Pool(self.backend, self.workspace, reuse=reuse)))
+            reuse, warm_for = settings.isolation == "rewind", settings.warm_idle if settings.warm else 0
+            self.pool = stack.enter_context(closing(Pool(self.backend, self.workspace, reuse=reuse, warm_for=warm_for)))
             self.links = stack.enter_context(closing(LinkHost(self.pool.tls, self.workspace.folder)))
             self._closing = stack.pop_all()
 
@@ -60,11 +58,6 @@ class FleetHost:
     def close(self) -> None:
         self._closing.close()
 
-    def _new_webhook_pki(self) -> tuple[Authority, Certificate]:
-        """For programs. Kueue is handed this authority's key, so it is not the one that vouches for the links."""
-        authority = Authority("kueue-ca", use_rsa=True)
-        return authority, authority.issue(self.workspace.folder / "webhook-tls")
-
     def _find_pod_programs(self) -> PodPrograms:
         if self.settings.image:
             raise UnavailableError("needs pods, whose programs do not run from an image; leave out --fleet-image")
@@ -84,5 +77,5 @@ class FleetHost:
                 *sorted(system.crds(), key=name_of),
                 *system.install.policies.values(),
             ]
-            self._blueprints[key] = Blueprint.of(objects, self.webhook_pki()[1] if system.answers_conversions else None)
+            self._blueprints[key] = Blueprint.of(objects, system.answers_conversions)
         return self._blueprints[key].with_access(each.obj for each in system.access)

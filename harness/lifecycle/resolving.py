@@ -51,6 +51,10 @@ class Resolver:
 
 
 def _check_planes(settings: Settings) -> None:
+    if settings.warm and settings.backend == "container":
+        raise InputError("--fleet-warm", "containers are not kept warm; leave it out, or use --fleet-backend=process")
+    if settings.warm and settings.isolation == "fresh":
+        raise InputError("--fleet-warm", "--fleet-isolation=fresh uses no control plane twice; leave one of them out")
     if settings.image and settings.backend != "container":
         raise InputError("--fleet-image", "only containers run from an image; add --fleet-backend=container")
     if settings.image and settings.kubernetes:

@@ -103,7 +103,9 @@ class FleetRun:
         teardown.callback(shutil.rmtree, folder := host.workspace.new_folder("test"), ignore_errors=True)
         self.envs, clusters = {}, []
         for each, plane in self.planes.items():
-            self.envs[each] = ClusterEnv(each, self.links, plane.webhook_port, host.webhook_pki, folder, teardown)
+            self.envs[each] = ClusterEnv(
+                each, self.links, plane.webhook_port, plane.webhook_authority, folder, teardown
+            )
             cluster = Cluster(
                 spec.systems[each],
                 plane,

@@ -47,7 +47,7 @@ class Upgrade:
         """The operators are not upgraded with it, so those of their CRDs that are there stay."""
         admin, names = self.plane.admin, set(map(name_of, old))
         for crd in (
-            converting_at(each, self.env.webhook_port.url, self.env.pki()[1].ca_bundle)
+            converting_at(each, self.env.webhook_port.url, self.env.authority().ca_bundle)
             for each in new
             if each not in old
         ):

@@ -43,6 +43,7 @@ class Wire(asyncio.Protocol):
         self._incoming = Head()
         self._parts: deque[Head | bytes] = deque()
         self._arrival: asyncio.Future[None] | None = None
+        self._transport: asyncio.Transport | None = None
 
     async def head(self) -> Head:
         return cast(Head, await self._next())
@@ -69,10 +70,11 @@ class Wire(asyncio.Protocol):
 
     def abort(self) -> None:
         self.lost = True
-        self._transport.abort()
+        if self._transport:
+            self._transport.abort()
 
     def _write(self, data: bytes) -> None:
-        if self.lost or self._transport.is_closing():
+        if self.lost or not self._transport or self._transport.is_closing():
             raise ConnectionResetError
         self._transport.write(data)
 
@@ -104,6 +106,8 @@ class Wire(asyncio.Protocol):
 
     def connection_lost(self, exc: Exception | None) -> None:
         self.lost = True
+        # It has 256 KB of buffer, and the parser's circle would keep it until Python's next full collection.
+        self._transport = None
         self._wake_reader()
         if self.on_lost:
             self.on_lost()

@@ -16,13 +16,19 @@ class ReservedPort:
     bound, while it keeps that port out of what it hands to others. Elsewhere the port is merely free now.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, held_by_another_process: int = 0) -> None:
         self._socket = socket.socket()
-        self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        self._socket.bind((LOOPBACK, 0))
-        self.number: int = self._socket.getsockname()[1]
-        if sys.platform != "linux":
+        if not held_by_another_process:
+            self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            self._socket.bind((LOOPBACK, 0))
+        self.number: int = held_by_another_process or self._socket.getsockname()[1]
+        if held_by_another_process or sys.platform != "linux":
             self.release()
+
+    @property
+    def descriptors(self) -> list[int]:
+        """A process that inherits these keeps the port reserved."""
+        return [each for each in [self._socket.fileno()] if each >= 0]
 
     @property
     def url(self) -> str:

@@ -13,6 +13,8 @@ from harness.errors import InfrastructureError
 from harness.machine.capacity import disk_shortage
 
 START_TIMEOUT = 180.0
+UNKNOWN_EXIT = 256
+"""Only a parent learns how a process ended."""
 _TAIL_BYTES = 6000
 _TAIL_LINES = 25
 
@@ -90,7 +92,18 @@ def exit_report(program: Program | Process) -> str | None:
     """What to tell the user if the program has exited."""
     if (code := program.exit_code()) is None:
         return None
-    return f"{program.name} exited with code {code}. The end of its log:\n{program.log_tail()}"
+    how = "" if code == UNKNOWN_EXIT else f" with code {code}"
+    return f"{program.name} exited{how}. The end of its log:\n{program.log_tail()}"
+
+
+def private_megabytes(pids: Iterable[int]) -> int:
+    """What these processes hold, less the pages of files, such as their programs' code."""
+    total = 0
+    for pid in pids:
+        with suppress(psutil.Error):
+            memory = psutil.Process(pid).memory_info()
+            total += memory.rss - getattr(memory, "shared", 0)
+    return total // 10**6
 
 
 def wait_until(

@@ -47,15 +47,23 @@ def remove_abandoned() -> None:
                 shutil.rmtree(lock.parent)
 
 
+def noted_processes(workspace: Path) -> list[psutil.Process]:
+    """Those that still exist, in the order in which they started."""
+    found = []
+    with suppress(FileNotFoundError):
+        for line in (workspace / _PROCESSES).read_text("ascii", "replace").splitlines():
+            pid, _, birth = line.partition(" ")
+            with suppress(ValueError, psutil.Error):
+                found += [process] if _birth(process := psutil.Process(int(pid))) == birth else []
+    return found
+
+
 def _kill_programs_of(workspace: Path) -> None:
-    notes = workspace / _PROCESSES
-    for line in notes.read_text("ascii", "replace").splitlines() if notes.exists() else ():
-        pid, _, birth = line.partition(" ")
-        with suppress(ValueError, psutil.Error):
-            if _birth(program := psutil.Process(int(pid))) == birth:
-                for process in [program, *program.children(recursive=True)]:
-                    with suppress(psutil.Error):
-                        process.kill()
+    for program in noted_processes(workspace):
+        with suppress(psutil.Error):
+            for process in [program, *program.children(recursive=True)]:
+                with suppress(psutil.Error):
+                    process.kill()
 
 
 def _birth(process: psutil.Process) -> str:
@@ -66,10 +74,10 @@ def _birth(process: psutil.Process) -> str:
 class Workspace:
     """Only its owner can enter the folder. It goes, with every process, when the run ends or is killed."""
 
-    def __init__(self) -> None:
+    def __init__(self, prefix: str = PREFIX) -> None:
         remove_abandoned()
         try:
-            self.folder = Path(tempfile.mkdtemp(prefix=PREFIX))
+            self.folder = Path(tempfile.mkdtemp(prefix=prefix))
             self._lock = (self.folder / "new.lock").open("wb")
         except OSError as error:
             raise InfrastructureError(
@@ -78,15 +86,9 @@ class Workspace:
         fcntl.flock(self._lock, fcntl.LOCK_EX)
         # Named only once it is held, so that no other run can take this one for abandoned.
         (self.folder / "new.lock").rename(self.folder / LOCK)
-        self._reaper = subprocess.Popen(
-            [sys.executable, "-I", "-S", Path(__file__).with_name("reaper.py"), self.folder],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            process_group=0,
+        self._reaper = self._start_reaper(
+            [sys.executable, "-I", "-S", Path(__file__).with_name("reaper.py"), self.folder]
         )
-        # For a program that has left the reaper's process group.
-        self.if_killed([sys.executable, "-m", __name__, str(self.folder)])
 
     def new_folder(self, name: str) -> Path:
         return Path(tempfile.mkdtemp(prefix=f"{name}-", dir=self.folder))
@@ -138,14 +140,26 @@ class Workspace:
 
     def if_killed(self, command: Sequence[str]) -> None:
         """Have the reaper run this command, unless the run lives to call `close`."""
-        assert self._reaper.stdin
-        self._reaper.stdin.write(json.dumps(command).encode() + b"\n")
-        self._reaper.stdin.flush()
+        _tell(self._reaper, command)
 
     def close(self) -> None:
         # This returns when the last holder of the reaper's output has exited.
         self._reaper.communicate(b"\n")
         self._lock.close()
+
+    def _start_reaper(self, command: Sequence[str | Path]) -> subprocess.Popen[bytes]:
+        reaper = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, process_group=0
+        )
+        # For a program that has left the reaper's process group.
+        _tell(reaper, [sys.executable, "-m", __name__, str(self.folder)])
+        return reaper
+
+
+def _tell(reaper: subprocess.Popen[bytes], command: Sequence[str]) -> None:
+    assert reaper.stdin
+    reaper.stdin.write(json.dumps(command).encode() + b"\n")
+    reaper.stdin.flush()
 
 
 if __name__ == "__main__":

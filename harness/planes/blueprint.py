@@ -11,7 +11,6 @@ import orjson
 
 from harness.kube.objects import Obj, dig
 from harness.paths import cache_folder
-from harness.planes.pki import Certificate
 from harness.planes.policies import BINDING, POLICY
 
 # Part of every key: raise it when the apiserver's arguments change what it stores.
@@ -28,14 +27,14 @@ class Blueprint:
     digest: str
     objects: tuple[Obj, ...] = field(compare=False, repr=False)
     """CRDs, Namespaces and admission policies."""
-    conversion: Certificate | None = None
-    """Who answers conversion webhooks, on the plane's `webhook_port`."""
+    conversion: bool = False
+    """Whether a program answers conversion webhooks, on the plane's `webhook_port`."""
     access_digest: str = ""
     access: tuple[Obj, ...] = field(default=(), compare=False, repr=False)
     """Namespaces, accounts and roles. Each boot applies them, so clusters that differ only here share a state."""
 
     @classmethod
-    def of(cls, objects: Iterable[Obj], conversion: Certificate | None = None) -> "Blueprint":
+    def of(cls, objects: Iterable[Obj], conversion: bool = False) -> "Blueprint":
         listed = tuple(objects)
         return cls(_digest(listed), listed, conversion)
 
@@ -60,12 +59,12 @@ def _digest(objects: tuple[Obj, ...]) -> str:
     return hashlib.sha256(orjson.dumps(objects)).hexdigest()[:20]
 
 
-def with_conversion_at(state: dict[str, str], url: str, certificate: Certificate) -> dict[str, str]:
+def with_conversion_at(state: dict[str, str], url: str, ca_bundle: str) -> dict[str, str]:
     """The state with each conversion webhook pointed at `url`. Editing a live CRD would cost seconds."""
 
     def pointed(found: re.Match[str]) -> str:
         path = dig(orjson.loads(found["config"]), "service.path", "/convert")
-        return found["field"] + orjson.dumps({"url": url + path, "caBundle": certificate.ca_bundle}).decode()
+        return found["field"] + orjson.dumps({"url": url + path, "caBundle": ca_bundle}).decode()
 
     # The other bytes must stay as the apiserver wrote them, or an update that changes nothing would be stored.
     return {key: _CONVERSION.sub(pointed, text) if key.startswith(_CRD_PREFIX) else text for key, text in state.items()}

@@ -1,4 +1,4 @@
-"""Throwaway certificate authorities. Nothing here outlives a run."""
+"""Throwaway certificate authorities. None outlives the control planes that trust it."""
 
 import base64
 import ipaddress
@@ -6,6 +6,7 @@ import ssl
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from typing import Self, cast
 
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
@@ -65,9 +66,28 @@ class Authority:
             .sign(self._key, hashes.SHA256())
         )
 
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        loaded, pem = cls.__new__(cls), path.read_bytes()
+        loaded._key = cast(_Key, serialization.load_pem_private_key(pem, None, unsafe_skip_rsa_key_validation=True))
+        loaded._certificate = x509.load_pem_x509_certificate(pem)
+        loaded._name = loaded._certificate.subject
+        return loaded
+
+    def save(self, path: Path) -> None:
+        path.write_bytes(self.key_pem + self._pem)
+
     @property
     def key_pem(self) -> bytes:
         return _key_pem(self._key)
+
+    @property
+    def ca_bundle(self) -> str:
+        return base64.b64encode(self._pem).decode()
+
+    @property
+    def _pem(self) -> bytes:
+        return self._certificate.public_bytes(serialization.Encoding.PEM)
 
     def issue(self, folder: Path, *dns_names: str) -> Certificate:
         """Write a certificate for loopback, and for `dns_names`, into a new folder."""
@@ -86,7 +106,7 @@ class Authority:
         issued = Certificate(folder)
         issued.key.write_bytes(_key_pem(key))
         issued.cert.write_bytes(leaf.public_bytes(serialization.Encoding.PEM))
-        issued.ca.write_bytes(self._certificate.public_bytes(serialization.Encoding.PEM))
+        issued.ca.write_bytes(self._pem)
         return issued
 
     def _draft(self, subject: x509.Name, key: _Key, names: list[x509.GeneralName]) -> x509.CertificateBuilder:

@@ -5,8 +5,9 @@ import shutil
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
-from harness.errors import InputError, UnknownNameError
+from harness.errors import InfrastructureError, InputError, UnknownNameError
 from harness.kube.api import Api
 from harness.kube.connection import Connection, kubeconfig
 from harness.kube.errors import ApiError, RequestError
@@ -14,13 +15,13 @@ from harness.kube.objects import Obj, name_of
 from harness.kube.resources import Catalog, Resource
 from harness.kube.tls import ResumingContext
 from harness.machine.ports import ReservedPort
-from harness.machine.process import Program, exit_report, wait_until
+from harness.machine.process import Program, exit_report, private_megabytes, wait_until
 from harness.planes import arguments, policies
 from harness.planes.authorizer import wait_for_aggregation, wait_for_authorizer
 from harness.planes.backend import Backend
 from harness.planes.blueprint import Blueprint, with_conversion_at
 from harness.planes.etcd import Etcd
-from harness.planes.pki import Certificate
+from harness.planes.pki import Authority, Certificate
 
 _SYSTEM_NAMESPACES = ("default", "kube-system", "kube-public", "kube-node-lease")
 
@@ -33,24 +34,46 @@ class RefusedError(InputError):
         super().__init__(f"{obj['kind']} {name_of(obj)}", f"was refused: {self.reason}")
 
 
+class Address(NamedTuple):
+    apiserver_port: ReservedPort
+    webhook_port: ReservedPort
+    token: str
+
+    @classmethod
+    def new(cls) -> "Address":
+        return cls(ReservedPort(), ReservedPort(), secrets.token_urlsafe())
+
+
 class Plane:
     """Tests never hold `admin`: they reach a plane through links, which can be revoked."""
 
-    def __init__(self, blueprint: Blueprint, backend: Backend, folder: Path, tls: Certificate) -> None:
+    def __init__(
+        self,
+        blueprint: Blueprint,
+        backend: Backend,
+        folder: Path,
+        tls: Certificate,
+        webhook_authority: Callable[[], Authority],
+        address: Address,
+    ) -> None:
         self.blueprint = blueprint
         self.binaries = backend.binaries
         self.folder = folder
         self.tls = tls
-        self.apiserver_port, self.webhook_port = ReservedPort(), ReservedPort()
+        self.webhook_authority = webhook_authority
+        self.apiserver_port, self.webhook_port, token = address
         self.apiserver_tls = ResumingContext.trusting(tls.ca_pem)
-        self.connection = Connection(self.apiserver_port.url, tls.ca_pem, secrets.token_urlsafe(), self.apiserver_tls)
+        self.connection = Connection(self.apiserver_port.url, tls.ca_pem, token, self.apiserver_tls)
         self.admin = Api(self.connection)
         self.etcd = Etcd(folder)
         self.programs: dict[str, Program] = {}
         self.catalog = Catalog()
         self.baseline: Mapping[str, int] = {}
         """Each etcd key of the pristine plane, with its revision."""
+        self.megabytes_at_boot = 0
         self.destroyed = False
+        self.is_unwanted = False
+        """Set from another thread, it ends a boot early."""
         self._backend = backend
 
     def prepare(self) -> dict[str, str]:
@@ -68,7 +91,7 @@ class Plane:
     def boot(self, state: dict[str, str]) -> None:
         """Boot from a prepared state, and record the baseline."""
         if self.blueprint.conversion:
-            state = with_conversion_at(state, self.webhook_port.url, self.blueprint.conversion)
+            state = with_conversion_at(state, self.webhook_port.url, self.webhook_authority().ca_bundle)
         self._start_etcd()
         self.etcd.put(state)
         self._start_apiserver()
@@ -86,7 +109,7 @@ class Plane:
             )
         if self.blueprint.access:
             self.grant(self.blueprint.access)
-        self.baseline = self.etcd.revisions()
+        self.baseline, self.megabytes_at_boot = self.etcd.revisions(), self.megabytes()
 
     def grant(self, objects: Iterable[Obj]) -> None:
         """Apply namespaces, accounts and roles, and return once they are in force."""
@@ -103,10 +126,15 @@ class Plane:
         """Which program has exited, if any, with the end of its log."""
         return next(filter(None, map(exit_report, self.programs.values())), None)
 
+    def megabytes(self) -> int:
+        return private_megabytes(each.pid for each in self.programs.values())
+
     def wait_until(self, ready: Callable[[], object], what: str, **options: float) -> None:
         """Poll `ready`, taking a failed request as "not yet"."""
 
         def attempt() -> object:
+            if self.is_unwanted:
+                raise InfrastructureError("the control plane is no longer wanted")
             try:
                 return ready()
             except RequestError:
@@ -120,11 +148,14 @@ class Plane:
         self.destroyed = True
         for program in reversed(self.programs.values()):
             program.kill()
+        self.disconnect()
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def disconnect(self) -> None:
         self.admin.close()
         self.etcd.close()
         self.apiserver_port.release()
         self.webhook_port.release()
-        shutil.rmtree(self.folder, ignore_errors=True)
 
     def _start(self, binary: Path, flags: list[str]) -> None:
         self.programs[binary.name] = self._backend.start(binary, flags, self.folder)

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
 from typing import TypeVar
 
 from harness.downloads.cache import cached_json
@@ -11,8 +12,10 @@ from harness.machine.workspace import Workspace
 from harness.planes.backend import Backend
 from harness.planes.blueprint import Blueprint
 from harness.planes.pki import Authority
-from harness.planes.plane import Plane
+from harness.planes.plane import Address, Plane
+from harness.planes.renewal import Renewal, has_grown
 from harness.planes.rewind import rewind
+from harness.planes.warm import WarmPlane, WarmPlanes
 
 _T = TypeVar("_T")
 _R = TypeVar("_R")
@@ -30,15 +33,20 @@ def in_parallel(work: Callable[[_T], _R], items: Iterable[_T]) -> list[_R]:
 
 
 class Pool:
-    def __init__(self, backend: Backend, workspace: Workspace, *, reuse: bool = True) -> None:
+    def __init__(self, backend: Backend, workspace: Workspace, *, reuse: bool = True, warm_for: float = 0) -> None:
+        """With `warm_for`, planes come from earlier runs, and stay for that many seconds after this one."""
         require_disk_space(workspace.folder)
         self.tls = Authority("mkharness-ca").issue(workspace.folder / "tls")
+        # Kueue is handed this one's key, so it is not the one that vouches for the links.
+        self._webhook_authority = cache(partial(Authority, "kueue-ca", use_rsa=True))
+        self._warm = WarmPlanes(backend.binaries, self.tls, self._webhook_authority, warm_for) if warm_for else None
         self._backend = backend
         self._workspace = workspace
         self._reuse = reuse
         self._idle: dict[Plane, int] = {}
         """Each with the number of tests that have gone by without it. The last one used comes first."""
         self._next_compaction: dict[Plane, int] = {}
+        self._renewal = Renewal(self._successor_of)
 
     def acquire(self, blueprints: Sequence[Blueprint]) -> list[Plane]:
         """One pristine plane per blueprint, booting those that are not idle."""
@@ -74,6 +82,9 @@ class Pool:
         self._idle = dict.fromkeys(pristine, 0) | {plane: tests + 1 for plane, tests in self._idle.items()}
         for plane in [each for each, tests in self._idle.items() if tests >= SPARE_FOR_TESTS]:
             self.discard(plane)
+        for old, new in self._renewal.step(self._idle).items():
+            self._idle = {new if plane is old else plane: tests for plane, tests in self._idle.items()}
+            self.discard(old)
 
     def discard(self, plane: Plane) -> None:
         self._idle.pop(plane, None)
@@ -81,7 +92,14 @@ class Pool:
         plane.destroy()
 
     def close(self) -> None:
-        in_parallel(self.discard, list(self._idle))
+        self._renewal.close()
+        in_parallel(self._leave, list(self._idle))
+
+    def _leave(self, plane: Plane) -> None:
+        if self._warm and isinstance(plane, WarmPlane) and not has_grown(plane):
+            self._warm.leave(plane)
+        else:
+            self.discard(plane)
 
     def _take_idle(self, blueprint: Blueprint) -> Plane | None:
         for plane in [each for each in self._idle if each.blueprint == blueprint]:
@@ -89,10 +107,21 @@ class Pool:
             if not plane.death():
                 return plane
             self.discard(plane)
-        return None
+        return self._warm.take(blueprint) if self._warm else None
 
     def _new_plane(self, blueprint: Blueprint) -> Plane:
-        return Plane(blueprint, self._backend, self._workspace.new_folder("plane"), self.tls)
+        if blueprint.conversion:
+            self._webhook_authority()  # Here, since planes boot in parallel and must agree on it.
+        return self._warm.new(blueprint) if self._warm else self._plane_of_this_run(blueprint)
+
+    def _successor_of(self, old: Plane) -> tuple[Plane, Callable[[], None]]:
+        require_disk_space(self._workspace.folder, 2 * MEGABYTES_PER_PLANE)
+        state, new = self._state(old.blueprint), self._new_plane(old.blueprint)
+        return new, partial(new.boot, state)
+
+    def _plane_of_this_run(self, blueprint: Blueprint) -> Plane:
+        folder = self._workspace.new_folder("plane")
+        return Plane(blueprint, self._backend, folder, self.tls, self._webhook_authority, Address.new())
 
     def _state(self, blueprint: Blueprint) -> dict[str, str]:
         folder = blueprint.state_folder(self._backend.binaries.kubernetes_version)
@@ -100,7 +129,7 @@ class Pool:
         return state
 
     def _prepare(self, blueprint: Blueprint) -> dict[str, str]:
-        plane = self._new_plane(blueprint)
+        plane = self._plane_of_this_run(blueprint)
         try:
             return plane.prepare()
         finally:

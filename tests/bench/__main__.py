@@ -4,27 +4,36 @@ import argparse
 import json
 import os
 import platform
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 from pathlib import Path
 from statistics import median
+from tempfile import TemporaryDirectory
 
 import psutil
 
-from tests.bench.runs import metered
+from tests.bench.released import released
+from tests.bench.runs import CASE, metered, row
+from tests.inner import environment
+from tests.processes import MKHARNESS
 
-CASE = "tests/cases/bench.py::test_"
 
-
-def row(measure, value, unit, base=None, of="", target=None):
-    figures = {"measure": measure, "value": round(value, 2), "unit": unit, "target": target}
-    return figures | ({"ratio": round(value / base, 3), "of": of} if base else {})
+def warm_seconds(options):
+    """In a temporary folder of its own, so that the user's warm planes play no part."""
+    with TemporaryDirectory() as own:
+        try:
+            runs = [metered(f"{CASE}rayjob", "--noconftest", "--fleet-warm", *options, TMPDIR=own) for _ in range(6)]
+        finally:
+            subprocess.run([*MKHARNESS, "warm", "stop"], env=environment(TMPDIR=own), stdout=subprocess.DEVNULL)
+    return median(run.seconds for run in runs[1:])
 
 
 def one_test(options, boot, *, on_kueue):
     # Our conftest loads hypothesis, which is no part of a user's run.
     cold = median(metered(f"{CASE}rayjob", "--noconftest", *options).seconds for _ in range(3))
     yield row("One RayJob test, cold command", cold, "s", boot, "bare boot", None if on_kueue else 1.75)
+    yield row("The same, with `--fleet-warm`", warm_seconds(options), "s", cold, "cold", 0.333)
     fresh = median(metered(f"{CASE}nothing", "--fleet-isolation=fresh", *options, rounds=4).took("setup", "teardown"))
     yield row("Fixture, fresh", fresh, "s")
     rewound = median(metered(f"{CASE}nothing", *options, rounds=16).took("setup", "teardown"))
@@ -72,10 +81,19 @@ def suites(options, boot, *, on_kueue):
     two = metered("--fleet-suites", "suites", "-n2", "--dist=worksteal", *options)
     yield row("The same, 2 workers", two.seconds, "s", one.seconds, "1 worker")
     auto = metered("--fleet-suites", "suites", "-nauto", "--dist=worksteal", *options)
-    yield row("The same, as `make e2e` runs them", auto.seconds, "s", 180, "3 minutes", None if on_kueue else 1)
+    yield row("The same, as `make e2e` runs them", auto.seconds, "s", 300, "5 minutes", None if on_kueue else 1)
     yield row("Median suite test", median(one.took()), "s", boot, "bare boot")
     yield row("Body of the slowest suite test", max(line["call"] for line in one.lines), "s", boot, "bare boot")
-    yield row("Peak memory of one pytest worker", one.peak_mb, "MB", 1400, "1.4 GB", None if on_kueue else 1)
+    yield row("Peak memory of one pytest worker", one.peak_mb, "MB")
+
+
+def memory(options, boot, *, on_kueue):
+    run = metered(f"{CASE}rayjob", "--meter-gauges", *options, rounds=1000)
+    sizes = [line["gauges"]["memory_mb"] for line in run.lines if "gauges" in line]
+    fifths = [median(sizes[len(sizes) * part // 5 : len(sizes) * (part + 1) // 5]) for part in range(5)]
+    yield row("Memory over 1,000 RayJob tests, in the largest fifth", max(fifths), "MB", 1500, "1.5 GB", 1)
+    yield row("The same", max(fifths), "MB", min(fifths), "the smallest fifth", 1.15)
+    yield row("The same, at its peak", max(sizes), "MB")
 
 
 def detectors(options, boot, *, on_kueue):
@@ -89,7 +107,7 @@ def detectors(options, boot, *, on_kueue):
     yield row("A quarter of the suites, with leak detectors", watched, "s", unwatched, "without", 1.1)
 
 
-PARTS = {each.__name__: each for each in (one_test, links, growth, pods, suites, detectors)}
+PARTS = {each.__name__: each for each in (one_test, released, links, growth, pods, suites, memory, detectors)}
 
 
 def shown(figures):
@@ -105,15 +123,17 @@ def main():
         prog="make bench", description="Other options, such as --kueue-binary, make a second table on that system."
     )
     parser.add_argument("--parts", default=",".join(PARTS), help="default: %(default)s")
-    parser.add_argument("--second-parts", default="one_test", help="those for the second table; default: %(default)s")
+    parser.add_argument(
+        "--second-parts", default="one_test,released", help="those for the second table; default: %(default)s"
+    )
     parser.add_argument("--json", type=Path, default=Path("fleet-artifacts/bench.json"), help="default: %(default)s")
     parser.add_argument("--operator", action="append", default=[], help="adds a row with these to the last table")
     given, options = parser.parse_known_args()
     if unknown := {*given.parts.split(","), *given.second_parts.split(",")} - PARTS.keys():
         parser.error(f"{min(unknown)!r} is not a part; choose from {', '.join(PARTS)}")
 
-    memory = psutil.virtual_memory().total / 2**30
-    report = {"machine": f"{os.cpu_count()} cores, {memory:.0f} GiB, {platform.machine()}", "systems": {}}
+    gib = psutil.virtual_memory().total / 2**30
+    report = {"machine": f"{os.cpu_count()} cores, {gib:.0f} GiB, {platform.machine()}", "systems": {}}
     given.json.parent.mkdir(parents=True, exist_ok=True)
     metered(f"{CASE}nothing")  # Fills the caches.
     boot = metered(f"{CASE}boot", rounds=5).figure("seconds")

@@ -13,7 +13,14 @@ from tempfile import TemporaryDirectory
 import psutil
 
 from tests.bench.meter import megabytes
-from tests.inner import ROOT
+from tests.inner import ROOT, environment
+
+CASE = "tests/cases/bench.py::test_"
+
+
+def row(measure, value, unit, base=None, of="", target=None):
+    figures = {"measure": measure, "value": round(value, 2), "unit": unit, "target": target}
+    return figures | ({"ratio": round(value / base, 3), "of": of} if base else {})
 
 
 @dataclass
@@ -32,14 +39,15 @@ class Run:
         return median(line[name] for line in self.lines)
 
 
-def metered(*arguments, rounds=1, memory=False):
+def metered(*arguments, rounds=1, memory=False, root=ROOT, **variables):
     """Any failure ends the measurement, since the time of a failed test means nothing."""
     with TemporaryDirectory() as folder:
         figures, log = Path(folder, "figures"), Path(folder, "log")
         command = [sys.executable, "-m", "pytest", "-q", "-p", "tests.bench.meter", f"--meter={figures}"]
         started, peak = time.monotonic(), 0
         with log.open("w") as output:
-            child = subprocess.Popen([*command, f"--meter-rounds={rounds}", *arguments], cwd=ROOT, stdout=output)
+            command += [f"--meter-rounds={rounds}", *arguments]
+            child = subprocess.Popen(command, cwd=root, env=environment(PYTHONPATH=root, **variables), stdout=output)
         while memory and child.poll() is None:
             with suppress(psutil.Error):
                 peak = max(peak, megabytes(psutil.Process(child.pid)))

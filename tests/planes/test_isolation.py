@@ -5,6 +5,7 @@ import pytest
 from harness import ApiError, InfrastructureError, jobs
 from harness.planes.pool import SPARE_FOR_TESTS
 from tests.objects import config_map, run_of
+from tests.processes import until
 
 WIDGETS = {
     "apiVersion": "apiextensions.k8s.io/v1",
@@ -59,6 +60,24 @@ def test_a_plane_that_only_a_larger_fleet_needed_is_kept_for_a_while_and_then_en
 
     assert all(program.exit_code() is not None for program in spare.programs.values())
     assert [plane.death() for plane in needed] == [None, None]
+
+
+def test_a_plane_that_has_grown_serves_until_its_successor_has_booted(fleets, request, monkeypatch):
+    if request.config.getoption("fleet_isolation") == "fresh":
+        pytest.skip("`fresh` keeps no planes")
+    with fleets(topology="bare", workers=1) as first:
+        grown, _ = planes_of(first)
+        grown.megabytes_at_boot = 1
+    monkeypatch.undo()
+
+    def manager_of_the_next_fleet():
+        with fleets(topology="bare", workers=1) as fleet:
+            assert fleet.manager.list("Namespace")
+            return planes_of(fleet)[0]
+
+    assert until(lambda: manager_of_the_next_fleet() is not grown)
+    assert all(program.exit_code() is not None for program in grown.programs.values())
+    assert not grown.folder.exists()
 
 
 def test_stuck_finalizers_do_not_reach_the_next_test(fleets):

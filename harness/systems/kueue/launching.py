@@ -27,7 +27,7 @@ def launch_of(
     namespace = config.fields["namespace"]
     folder, tls = env.folder_for(SYSTEM_NAME, f"{deployment.service}.{namespace}.svc")
     shutil.copytree(tls.folder, folder / "k8s-metrics-server" / "serving-certs")
-    (tls.folder / "ca.key").write_bytes(env.pki()[0].key_pem)
+    (tls.folder / "ca.key").write_bytes(env.authority().key_pem)
     fields, gates = config.confined(deployment, (env.webhook_port.number, health.number, metrics.number), tls.folder)
     (config_file := folder / "config.json").write_bytes(orjson.dumps(fields))
     secret = {
