@@ -30,7 +30,8 @@ def start_runners(test: str, options: Sequence[str], *, runs: int, jobs: int | N
 
     arguments = suite_arguments([test, *options]) if names_bundled_suite(test) else [test, *options]
     # One to a core, as for the heaviest clusters: a starved runner would make failures of its own.
-    count = jobs or max(1, min(capacity().workers(upstream_crds=True), runs // _RUNS_PER_RUNNER))
+    machine = capacity()
+    count = jobs or max(1, min(machine.cores, machine.workers(upstream_crds=True), runs // _RUNS_PER_RUNNER))
     runners = Runners(arguments, count, limit=limit)
     if not runners.tests:
         with runners:

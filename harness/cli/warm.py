@@ -49,8 +49,13 @@ def _status(folder: Path) -> str:
 
 
 def _stop(folders: list[Path]) -> None:
+    import psutil
+
     from harness.machine.kept import Lease, end_when_given_back
     from harness.machine.process import wait_until
+    from harness.machine.workspace import noted_processes
+
+    processes = {folder: noted_processes(folder) for folder in folders}
 
     def in_use() -> list[Path]:
         for lease in filter(None, map(Lease.take, folders)):
@@ -62,6 +67,8 @@ def _stop(folders: list[Path]) -> None:
     with suppress(InfrastructureError):
         wait_until(lambda: not in_use(), "the control planes to stop", [], timeout=_PATIENCE)
     left = in_use()
+    # They are init's children, and stay in the list of processes until it has noticed their end.
+    psutil.wait_procs([each for folder in folders if folder not in left for each in processes[folder]], _PATIENCE)
     typer.echo(f"Control planes stopped: {len(folders) - len(left)}")
     if left:
         typer.echo(f"In use by a run, and stopping when it ends: {len(left)}")

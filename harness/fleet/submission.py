@@ -69,6 +69,8 @@ class Submitter:
             kinds = ", ".join(kind.name for kind in self._spec.kinds)
             raise InputError(source, f"holds {len(found)} jobs, and must hold one, of the kinds {kinds}")
         [(kind, members)] = found
+        if self._spec.has_own_kinds and kind.name in self._spec.manager.left_out:
+            raise InputError("the test's topology", f"leaves out the {kind.name} in {source}; add it", field="kinds")
         self._spec.require_kind(kind.name)
         for obj in objects:
             if obj["kind"] == kind.resource.kind:

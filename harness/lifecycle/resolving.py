@@ -33,11 +33,17 @@ class Resolver:
     def default(self) -> FleetSpec:
         return self.resolve(self.topology({}, "--fleet-topology"))
 
+    @cached_property
+    def _usual_kinds(self) -> Sequence[str] | None:
+        return self.topology({}, "--fleet-topology").kinds
+
     def resolve(self, topology: Topology) -> FleetSpec:
         systems = {cluster.name: self._chooser.system_of(topology, cluster) for cluster in topology.clusters}
         operators = self._operators if topology.operators else ()
         execution = ExecutionPlan(topology.operators, runs_pods(self._settings, topology), operators)
-        (spec := FleetSpec(self._settings, topology, self.kinds, systems, self._chooser.system_of, execution)).check()
+        own_kinds = topology.kinds is not None and topology.kinds != self._usual_kinds
+        spec = FleetSpec(self._settings, topology, self.kinds, systems, self._chooser.system_of, execution, own_kinds)
+        spec.check()
         return spec
 
     def topology(self, overrides: Mapping[str, Any], source: str, *nearer: Path) -> Topology:

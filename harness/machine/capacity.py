@@ -24,9 +24,8 @@ class Capacity:
 
     def workers(self, *, upstream_crds: bool = False) -> int:
         each = GIB_PER_WORKER_ON_UPSTREAM_CRDS if upstream_crds else GIB_PER_WORKER
-        # Tests wait at times, which one more worker fills. Upstream's CRDs make its boot too dear for that.
-        busy = self.cores if upstream_crds else self.cores + 1
-        return max(1, min(busy, int(self.free_gib / each), _MOST_WORKERS))
+        # A test keeps a core busy for about three quarters of its time, and one more worker fills the rest.
+        return max(1, min(self.cores + 1, int(self.free_gib / each), _MOST_WORKERS))
 
 
 def capacity(cgroup: Path = Path("/sys/fs/cgroup")) -> Capacity:

@@ -28,6 +28,8 @@ class FleetSpec:
     """By cluster, the manager's first."""
     choose: Callable[[Topology, ClusterSpec], System]
     execution: ExecutionPlan
+    has_own_kinds: bool = False
+    """Whether the test chose its topology's `kinds`. To use another is then its own mistake, and no reason to skip."""
 
     @property
     def manager(self) -> System:

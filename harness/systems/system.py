@@ -78,8 +78,8 @@ class System:
             raise InputError("the topology", problem, field="kinds")
         listed = [kind for kind in known if topology.kinds is None or kind.name in topology.kinds]
         children = {resource for kind in listed for resource in kind.needs}
-        left_out = [kind.name for kind in known if kind not in listed and kind.resource not in children]
-        self.unsupported = dict.fromkeys(left_out, "the topology's `kinds` leaves it out; add it there")
+        self.left_out = [kind.name for kind in known if kind not in listed and kind.resource not in children]
+        self.unsupported = dict.fromkeys(self.left_out, "the topology's `kinds` leaves it out; add it there")
         """Why each known kind that is not in `kinds` cannot be tested."""
 
     @property

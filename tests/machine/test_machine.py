@@ -86,7 +86,7 @@ def test_doctor_fails_a_low_limit(tmp_path, no_engine):
 
 @pytest.mark.parametrize(
     ("cores", "free_gib", "workers", "on_upstream_crds"),
-    [(2, 24, 3, 2), (16, 6.5, 3, 2), (4, 0.5, 1, 1), (96, 500, 8, 8)],
+    [(2, 24, 3, 3), (16, 6.5, 3, 2), (4, 0.5, 1, 1), (96, 500, 8, 8)],
 )
 def test_workers_are_bounded_by_cores_and_by_memory(cores, free_gib, workers, on_upstream_crds):
     machine = Capacity(cores, free_gib)

@@ -25,7 +25,8 @@ def test_a_run_reports_what_was_tested_and_what_the_fleet_found(tmp_path):
     for name, outcome, text in (
         ("test_reconciler_raises_unnoticed", "failure", 'raise RuntimeError("planted")'),
         ("test_fault_never_fires", "failure", "the fault `answer resource=secrets` never fired"),
-        ("test_kind_left_out", "skipped", "RayJob is not tested on reference controllers (not Kueue): the topology"),
+        ("test_kind_left_out", "failure", "kinds: leaves out the RayJob in the manifest; add it"),
+        ("test_kind_that_the_system_lacks", "skipped", "Pod is not tested on reference controllers (not Kueue): they"),
     ):
         assert run.cases[name].outcome == outcome
         assert text in run.cases[name].text
@@ -101,7 +102,8 @@ def test_every_command_is_in_the_help():
 
     listed = set(re.findall(r"^  (\w+)", shown.partition("Commands:")[2], re.MULTILINE))
     assert "..." not in shown.partition("Commands:")[2]
-    assert listed == {"run", "check", "up", "exec", "hunt", "replay", "bisect", "compare", "components", "doctor"}
+    commands = "run check up exec hunt replay bisect compare components warm doctor"
+    assert listed == {*commands.split()}
 
 
 def test_run_leaves_out_what_is_deselected(tmp_path):

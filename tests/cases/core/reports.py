@@ -31,3 +31,7 @@ def test_fault_never_fires(fleet):
 @pytest.mark.fleet(kinds=["Job"])
 def test_kind_left_out(fleet):
     fleet.submit(jobs.rayjob("train"))
+
+
+def test_kind_that_the_system_lacks(fleet):
+    fleet.submit(jobs.pod("solo"))
