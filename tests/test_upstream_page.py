@@ -6,7 +6,7 @@ from tests.inner import ROOT, run_pytest
 
 PAGE = (ROOT / "docs" / "upstream.md").read_text()
 ROWS = re.findall(r"^\| ([\w/]+:\d+) \| .+ \| (.+) \|$", PAGE, re.MULTILINE)
-TESTS = {spec: re.findall(r"`(\S+::\S+)`", cell) for spec, cell in ROWS}
+TESTS = {spec: re.findall(r"`([^`]+::[^`]+)`", cell) for spec, cell in ROWS}
 
 
 def test_the_counts_are_those_of_the_tables():

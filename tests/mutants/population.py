@@ -21,7 +21,6 @@ FUNCTIONS = {
         "watches",
         "reconcile",
         "_note_job",
-        "_workload_key",
         "_finish_if_orphaned",
         "_reconcile",
         "_bring_into_line",
@@ -29,6 +28,7 @@ FUNCTIONS = {
         "_stop",
         "_unlocked",
     ),
+    "new_workloads.py": ("workload_key",),
     "scheduler.py": ("_preempt_for",),
 }
 

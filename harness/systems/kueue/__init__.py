@@ -62,9 +62,7 @@ class Kueue(System):
         self._deployment = deployment = deployment_in(install, cluster.name)
         listed = self.kinds
         self.unsupported |= unsupported_kinds(install, listed, topology)
-        self._config = config = self._with_external(self._configuration(settings, preflight))
-        if config.has_our_frameworks:
-            check_operators(install, listed, topology)
+        self._config = config = self._with_external(self._configuration(listed, settings, preflight))
         self.version = self._accepted_by(preflight)
         self.label = f"Kueue {self.version}"
         self.namespace = config.fields["namespace"]
@@ -153,15 +151,16 @@ class Kueue(System):
             fields["manifests"] = (*self.install.sources, *manifests)
         return validated(ClusterSpec, fields, "upgrade")
 
-    def _configuration(self, settings: Settings, preflight: Preflight) -> Configuration:
+    def _configuration(self, listed: Kinds, settings: Settings, preflight: Preflight) -> Configuration:
         """Without the kinds that the harness would have enabled, but that this release does not know."""
         config = configuration(self.install, self._deployment, self.kinds, settings, self._topology)
         if not config.has_our_frameworks:
             return config
+        check_operators(self.install, listed, self._topology)
         refusal = preflight.ask(self._binary, config.fields, arguments(self._deployment, config.gates)).refusal
         if unknown := [each for each in self.kinds if f'Unsupported value: "{each.kueue_framework}"' in refusal]:
             self.unsupported |= {each.name: f"it has no integration {each.kueue_framework}" for each in unknown}
-            return self._configuration(settings, preflight)
+            return self._configuration(listed, settings, preflight)
         return config
 
     def _with_external(self, config: Configuration) -> Configuration:

@@ -141,6 +141,7 @@ def a_pod_starts_on_two_workers(s):
 
 def ends_and_starts_elsewhere(s):
     set_status(s.one, "p0", {"phase": "Failed"})
+    s.home.patch("Workload", "w", {"status": {"clusterName": "worker2"}}, subresource="status")
     s.to_two.create(gated("p0"))
     ungate(s.two, "p0")
 
@@ -157,6 +158,7 @@ def a_pod_that_was_killed_starts_on_another_worker(s):
     s.to_one.patch("Pod", "p0", {"metadata": {"finalizers": ["example.com/keep"]}})
     s.to_one.delete("Pod", "p0")
     ends_and_starts_elsewhere(s)
+    s.to_one.patch("Pod", "p0", {"metadata": {"finalizers": None}})
 
 
 def dispatched_set(s):
