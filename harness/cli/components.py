@@ -36,6 +36,9 @@ def components(
         typer.echo(f"mkharness: {error}", err=True)
     if not found.demands and not found.errors:
         typer.echo(f"The kinds are {', '.join(each.name for each in kinds)}; --fleet-kind adds one.", err=True)
+        typer.echo(
+            "A Pod, a Deployment or their like is a job only with the label kueue.x-k8s.io/queue-name.", err=True
+        )
     if found.errors or not found.demands:
         raise typer.Exit(2)
     if as_json:

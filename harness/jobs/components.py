@@ -83,14 +83,17 @@ def survey(paths: Iterable[Path], kinds: Kinds) -> Survey:
             result.errors.append(error)
     files = Files(objects)
     for path, job in objects:
-        if kind := kinds.of(job):
-            files.used.add(path)
-            try:
-                result.demands.append(_demand(kind, job, files))
-            except MissingDependencyError as error:
-                result.errors.append(InputError(path, f"{error}; give the file that holds it too", field=_title(job)))
-            except ValueError as error:
-                result.errors.append(InputError(path, str(error), field=_title(job)))
+        try:
+            with explained():  # Whether a Pod or its like is a job depends on its fields.
+                kind = kinds.of(job)
+            if kind is None:
+                continue
+            result.demands.append(_demand(kind, job, files))
+        except MissingDependencyError as error:
+            result.errors.append(InputError(path, f"{error}; give the file that holds it too", field=_title(job)))
+        except ValueError as error:
+            result.errors.append(InputError(path, str(error), field=_title(job)))
+        files.used.add(path)
     result.jobless = [path for path in readable if path not in files.used]
     return result
 

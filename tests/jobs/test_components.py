@@ -92,6 +92,13 @@ def test_a_rayjob_on_an_existing_cluster_takes_nothing(components):
     assert components(job).components == {}
 
 
+def test_a_deployment_in_no_queue_is_no_job_and_the_message_says_why(components):
+    answer = components(jobs.deployment("serve"))
+
+    assert answer.code == 2
+    assert "only with the label kueue.x-k8s.io/queue-name" in answer.err
+
+
 def test_a_file_with_no_job_is_named(components):
     alone, among_others = components("kind: Service\napiVersion: v1\n"), components(RAYJOB, "")
 
@@ -148,7 +155,8 @@ def test_no_wrong_value_anywhere_in_any_kind_ends_in_a_traceback(components):
             continue
         job = kind.example("x").manifest
         spoiled += kind.prerequisites(job)
-        for holder, key in list(places({"metadata": job["metadata"], "spec": job["spec"]})):
+        job["metadata"]["labels"] = {"kueue.x-k8s.io/queue-name": "q"}
+        for holder, key in [(job, "metadata"), *places({"metadata": job["metadata"], "spec": job["spec"]})]:
             right = holder[key]
             for holder[key] in (None, "text", -1, [1], {"a": 1}):
                 spoiled.append(clone(job))
