@@ -121,9 +121,7 @@ class KeptWorkspace(Workspace):
         super().__init__(_PREFIX)
 
     def keep(self, name: str, command: Sequence[str | Path], *, log: Path, environment: dict[str, str]) -> KeptProcess:
-        with log.open("ab") as output:
-            child = self.start(name, command, output=output.fileno(), environment=environment, cwd=log.parent)
-        return KeptProcess(name, _disowned(child), log)
+        return KeptProcess(name, _disowned(self.spawn(name, command, log=log, environment=environment)._child), log)
 
     def _start_reaper(self, command: Sequence[str | Path]) -> subprocess.Popen[bytes]:
         lock = (draft := self.folder / "draft").open("wb")

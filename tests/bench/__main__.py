@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 import psutil
 
 from tests.bench.released import released
-from tests.bench.runs import CASE, metered, row
+from tests.bench.runs import CASE, fifths, metered, row
 from tests.inner import environment
 from tests.processes import MKHARNESS
 
@@ -90,9 +90,9 @@ def suites(options, boot, *, on_kueue):
 def memory(options, boot, *, on_kueue):
     run = metered(f"{CASE}rayjob", "--meter-gauges", *options, rounds=1000)
     sizes = [line["gauges"]["memory_mb"] for line in run.lines if "gauges" in line]
-    fifths = [median(sizes[len(sizes) * part // 5 : len(sizes) * (part + 1) // 5]) for part in range(5)]
-    yield row("Memory over 1,000 RayJob tests, in the largest fifth", max(fifths), "MB", 1500, "1.5 GB", 1)
-    yield row("The same", max(fifths), "MB", min(fifths), "the smallest fifth", 1.15)
+    medians = [median(each) for each in fifths(sizes)]
+    yield row("Memory over 1,000 RayJob tests, in the largest fifth", max(medians), "MB", 1500, "1.5 GB", 1)
+    yield row("The same", max(medians), "MB", min(medians), "the smallest fifth", 1.15)
     yield row("The same, at its peak", max(sizes), "MB")
 
 

@@ -39,6 +39,10 @@ class Run:
         return median(line[name] for line in self.lines)
 
 
+def fifths(items):
+    return [items[len(items) * part // 5 : len(items) * (part + 1) // 5] for part in range(5)]
+
+
 def metered(*arguments, rounds=1, memory=False, root=ROOT, **variables):
     """Any failure ends the measurement, since the time of a failed test means nothing."""
     with TemporaryDirectory() as folder:

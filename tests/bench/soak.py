@@ -9,6 +9,7 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
+from tests.bench.runs import fifths
 from tests.explore.table import busy_cores
 from tests.inner import ROOT
 
@@ -45,10 +46,10 @@ def main():
     for process in dict.fromkeys(line["process"] for line in lines):
         own = [line for line in lines if line["process"] == process]
         gauges = [line["gauges"] for line in own if "gauges" in line]
-        fifths = [gauges[len(gauges) * part // 5 : len(gauges) * (part + 1) // 5] for part in range(5)]
+        parts = fifths(gauges)
         print(f"{len(own)} tests")
-        for name in gauges[0] if all(fifths) else ():
-            print(f"  {name:12}", *(f"{median(each[name] for each in fifth):8.1f}" for fifth in fifths))
+        for name in gauges[0] if all(parts) else ():
+            print(f"  {name:12}", *(f"{median(each[name] for each in fifth):8.1f}" for fifth in parts))
     sys.exit(code)
 
 
