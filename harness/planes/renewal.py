@@ -10,7 +10,7 @@ from harness.planes.plane import Plane
 
 _log = logging.getLogger(__name__)
 # An apiserver keeps recent changes for its watches, in a buffer that grows with their rate and hardly ever shrinks.
-MOST_GROWTH = 1.6
+MOST_GROWTH = 1.5
 
 
 def has_grown(plane: Plane) -> bool:

@@ -46,8 +46,11 @@ def released(options, boot, *, on_kueue):
 
         both(f"{CASE}nothing")  # Fills the caches.
         if on_kueue:
-            now, then = both(f"{CASE}rayjob", "-nauto", rounds=40)
-            yield row("40 whole RayJob tests, with `-n auto`", now.seconds, "s", then.seconds, f"`{COMMIT}`", 0.5)
+            (only_ray := old / "only-ray.yaml").write_text("{version: 1, kinds: [RayJob]}")
+            for topology, which in (("default", ""), (only_ray, " with `kinds: [RayJob]`")):
+                runs = both(f"{CASE}rayjob", "-nauto", f"--fleet-topology={topology}", rounds=40)
+                now, then = (run.seconds for run in runs)
+                yield row(f"40 whole RayJob tests{which}, with `-n auto`", now, "s", then, f"`{COMMIT}`", 0.5)
             return
         turns = zip(*(both(f"{CASE}rayjob", rounds=16) for _ in range(2)), strict=True)
         now, then = (median(seconds for run in runs for seconds in run.took()) for runs in turns)

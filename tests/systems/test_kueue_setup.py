@@ -85,6 +85,13 @@ def test_kueue_runs_with_the_users_configuration(real, fleet):
     assert fleet.system == f"Kueue {fleet.kueue_version}"
 
 
+def test_kueue_asks_for_no_streamed_list_that_would_be_refused(real, fleet):
+    answers = {each.code for each in fleet.history.requests(client="kueue@manager", verb="watch")}
+
+    assert 200 in answers
+    assert 422 not in answers
+
+
 def test_kueue_runs_as_its_own_account_and_serves_its_metrics(real, fleet):
     worker = fleet.submit(jobs.job("train")).wait_running()
 

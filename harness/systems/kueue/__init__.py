@@ -41,6 +41,8 @@ from harness.systems.wiring import wait_active, wiring
 from harness.topology.applied.written import Written
 from harness.topology.topology import SYSTEM_NAME, ClusterSpec, Topology
 
+_WATCH_LISTS = "WatchListClient"
+
 
 class Kueue(System):
     quiet = Quiet(look=1.5, settle=1.5)  # It batches events for a second.
@@ -62,7 +64,8 @@ class Kueue(System):
         self._deployment = deployment = deployment_in(install, cluster.name)
         listed = self.kinds
         self.unsupported |= unsupported_kinds(install, listed, topology)
-        self._config = config = self._with_external(self._configuration(listed, settings, preflight))
+        config = self._with_external(self._configuration(listed, settings, preflight))
+        self._config = config = self._without_watch_lists(config, preflight)
         self.version = self._accepted_by(preflight)
         self.label = f"Kueue {self.version}"
         self.namespace = config.fields["namespace"]
@@ -170,6 +173,15 @@ class Kueue(System):
         remedy = "it has no integration for it; to test it as an external framework, name it in the topology's `kinds`"
         self.unsupported |= {each.name: remedy for each in others if each not in self.external}
         return replace(config, fields=declaring(config.fields, self.external))
+
+    def _without_watch_lists(self, config: Configuration, preflight: Preflight) -> Configuration:
+        """The apiserver refuses them. A release that has this gate ignores client-go's variable, and tries each."""
+        if _WATCH_LISTS in config.gates or _WATCH_LISTS in dig(config.fields, "featureGates", {}):
+            return config
+        bare = {"apiVersion": config.fields.get("apiVersion"), "kind": "Configuration"}
+        if preflight.ask(self._binary, bare, [f"--feature-gates={_WATCH_LISTS}=false"]).refusal:
+            return config
+        return replace(config, gates_off=(*config.gates_off, _WATCH_LISTS))
 
     def _accepted_by(self, preflight: Preflight) -> str:
         """The binary's version."""

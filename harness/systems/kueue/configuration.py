@@ -33,6 +33,8 @@ class Configuration:
     overridden: list[str]
     """The fields of that object that an option or the harness has changed."""
     has_our_frameworks: bool
+    gates_off: tuple[str, ...] = ("VisibilityOnDemand",)
+    """Those that the harness turns off."""
 
     @property
     def frameworks(self) -> list[str]:
@@ -62,7 +64,7 @@ class Configuration:
                 "webhookSecretName": deployment.secret,
             },
         }
-        return _with_gates(merged(self.fields, ours), self.gates, {"VisibilityOnDemand": False})
+        return _with_gates(merged(self.fields, ours), self.gates, dict.fromkeys(self.gates_off, False))
 
 
 def configuration(
