@@ -78,8 +78,6 @@ def operators(options, real):
 def suites(options, boot, *, on_kueue):
     one = metered("--fleet-suites", "suites", "-n0", *options, memory=True)
     yield row(f"The {len(one.lines)} suite tests, 1 worker", one.seconds, "s")
-    two = metered("--fleet-suites", "suites", "-n2", "--dist=worksteal", *options)
-    yield row("The same, 2 workers", two.seconds, "s", one.seconds, "1 worker")
     auto = metered("--fleet-suites", "suites", "-nauto", "--dist=worksteal", *options)
     yield row("The same, as `make e2e` runs them", auto.seconds, "s", 180, "3 minutes", None if on_kueue else 1)
     yield row("Median suite test", median(one.took()), "s", boot, "bare boot")
