@@ -11,6 +11,7 @@ from ..support import (
     check,
     ever_had,
     ever_shown,
+    evicting_from_the_manager,
     evictions,
     is_waiting,
     reason,
@@ -43,9 +44,10 @@ def test_nothing_is_dispatched_until_the_other_check_is_ready(fleet, job, budget
 
 def test_a_retry_from_the_other_check_takes_the_job_off_its_worker(fleet, job, budget):
     budget.decide(job, "Ready")
-    job.wait_running()
+    worker = job.wait_running()
 
-    budget.decide(job, "Retry")
+    with evicting_from_the_manager(fleet, job, worker):
+        budget.decide(job, "Retry")
 
     job.wait_withdrawn()
     assert evictions(job.workload) == {"AdmissionCheck": 1}

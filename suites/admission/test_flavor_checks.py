@@ -5,7 +5,8 @@ import pytest
 from harness import dig, is_true, jobs
 
 from ..journey import sent_to, wait_until_given_up
-from ..support import CLUSTER_QUEUE, is_waiting, kueue_object, wait_until_observed, wait_until_reconnected
+from ..releases import UP_TO_V0_19_2
+from ..support import CLUSTER_QUEUE, ever_had, is_waiting, kueue_object, wait_until_observed, wait_until_reconnected
 
 pytestmark = pytest.mark.fleet(kinds=["Job", "JobSet"])
 
@@ -28,7 +29,9 @@ def states(job):
 
 
 def test_a_job_lists_only_the_checks_of_every_flavor_until_it_has_one(fleet):
-    fleet.manager.set_quota(cpu=0)
+    # The workers have no room either, or the bug of the next test could have the job admitted on one.
+    for cluster in fleet.clusters:
+        cluster.set_quota(cpu=0)
 
     waiting = fleet.submit(jobs.job("too-big-for-spot", pods=2))
     on_spot = fleet.submit(jobs.job("on-spot"))
@@ -36,6 +39,26 @@ def test_a_job_lists_only_the_checks_of_every_flavor_until_it_has_one(fleet):
     fleet.eventually(lambda: is_waiting(waiting.workload) and states(waiting) == {"multikueue": "Pending"})
     fleet.eventually(lambda: states(on_spot) == {"multikueue": "Pending", "budget": "Pending"})
     assert is_true(on_spot.workload, "QuotaReserved")
+
+
+def test_a_job_reaches_no_worker_before_it_lists_its_flavors_check(fleet, known_bug):
+    manager = fleet.manager
+    manager.set_quota(cpu=0)
+    first = fleet.submit(jobs.job("first"))
+    fleet.eventually(lambda: "budget" in states(first))
+    job = fleet.submit(jobs.job("second"))
+    fleet.eventually(lambda: is_waiting(job.workload) and states(job) == {"multikueue": "Pending"})
+    # Kueue's scheduler patches the Workload, and another of its controllers then adds the check with an update.
+    adding = {"client": "kueue@manager", "cluster": "manager", "verb": "update", "subresource": "status"}
+
+    with fleet.inject("hold", name=job.workload["metadata"]["name"], **adding) as held:
+        first.delete()
+        held.wait_hit()
+
+        known_bug("the check comes after the reservation, and MultiKueue does not wait", releases=UP_TO_V0_19_2)
+        fleet.consistently(lambda: not ever_had(fleet, job), seconds=4 if fleet.kueue_version else None)
+
+    fleet.eventually(lambda: states(job) == {"multikueue": "Pending", "budget": "Pending"})
 
 
 @pytest.mark.slow

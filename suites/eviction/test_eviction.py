@@ -8,6 +8,7 @@ from ..support import (
     drain,
     ever_shown,
     evict_by_draining,
+    evicting_from_the_manager,
     evictions,
     nominated,
     reason,
@@ -80,9 +81,10 @@ def test_deactivating_a_waiting_job_withdraws_its_offers(fleet):
 
 def test_draining_a_local_queue_evicts_its_job_until_it_is_resumed(fleet):
     job = fleet.submit(jobs.job("train"))
-    job.wait_running()
+    worker = job.wait_running()
 
-    fleet.manager.patch("LocalQueue", "user-queue", {"spec": {"stopPolicy": "HoldAndDrain"}})
+    with evicting_from_the_manager(fleet, job, worker):
+        fleet.manager.patch("LocalQueue", "user-queue", {"spec": {"stopPolicy": "HoldAndDrain"}})
     fleet.eventually(lambda: reason(job.workload, "Requeued") == "LocalQueueStopped")
 
     fleet.manager.patch("LocalQueue", "user-queue", {"spec": {"stopPolicy": "None"}})

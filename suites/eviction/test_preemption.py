@@ -13,6 +13,7 @@ from ..support import (
     bare_workload,
     edit_status,
     ever_shown,
+    evicting_from_the_manager,
     evictions,
     is_waiting,
     only_room_on,
@@ -69,9 +70,10 @@ def test_a_job_preempted_by_a_workers_own_job_moves_to_another_worker(fleet, kin
 def test_a_job_preempted_on_the_manager_is_stopped_on_its_worker(fleet, kind):
     fleet.manager.set_quota(cpu=4)
     low = fleet.submit(kind.job("low", priority="low"))
-    low.wait_running()
+    worker = low.wait_running()
 
-    high = fleet.submit(kind.job("high", priority="high"))
+    with evicting_from_the_manager(fleet, low, worker):
+        high = fleet.submit(kind.job("high", priority="high"))
 
     high.wait_running()
     low.wait_withdrawn()
@@ -143,12 +145,13 @@ def test_a_priority_class_that_is_taken_off_an_offer_is_put_back(fleet):
 def test_a_job_that_is_already_leaving_makes_way_before_any_other(fleet):
     fleet.manager.set_quota(cpu=2)
     leaving, staying = (fleet.submit(batch_job(name, "low")) for name in ("leaving", "staying"))
-    leaving.wait_running()
+    worker = leaving.wait_running()
     staying.wait_running()
 
     with fleet.stall("teardown"):
         name = leaving.workload["metadata"]["name"]
-        edit_status(fleet, fleet.manager, name, lambda workload: set_condition(workload, "Evicted", True, "Preempted"))
+        with evicting_from_the_manager(fleet, leaving, worker):
+            edit_status(fleet, fleet.manager, name, lambda it: set_condition(it, "Evicted", True, "Preempted"))
         high = fleet.submit(batch_job("high", "high"))
         fleet.eventually(lambda: condition(high.workload, "QuotaReserved"))
         assert is_true(leaving.workload, "QuotaReserved")
