@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import suppress
@@ -13,7 +14,7 @@ import psutil
 from harness.errors import InfrastructureError
 
 GIB_PER_WORKER = 2.0
-GIB_PER_WORKER_ON_UPSTREAM_CRDS = 3.0
+GIB_PER_WORKER_ON_UPSTREAM_CRDS = 4.0
 _MOST_WORKERS = 8
 
 
@@ -35,8 +36,16 @@ def capacity(cgroup: Path = Path("/sys/fs/cgroup")) -> Capacity:
     for quota, period in _limits(cgroup, ["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
         cores = min(cores, math.ceil(quota / period))
     for [limit] in _limits(cgroup, ["memory.max"], ["memory/memory.limit_in_bytes"]):
-        memory = min(memory, limit)
+        memory = min(memory, limit - _in_use(cgroup))
     return Capacity(cores, memory / 2**30)
+
+
+def _in_use(cgroup: Path) -> int:
+    """Without the page cache, which gives way."""
+    files = [each for each in (cgroup / "memory.stat", cgroup / "memory/memory.stat") if each.exists()]
+    return sum(
+        int(size) for each in files for size in re.findall(r"(?m)^(?:anon|total_rss) (\d+)$", each.read_text("ascii"))
+    )
 
 
 def _limits(cgroup: Path, *layouts: list[str]) -> Iterator[list[int]]:

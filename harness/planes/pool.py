@@ -7,7 +7,7 @@ from functools import cache, partial
 from typing import TypeVar
 
 from harness.downloads.cache import cached_json
-from harness.machine.capacity import MEGABYTES_PER_PLANE, require_disk_space
+from harness.machine.capacity import MEGABYTES_PER_PLANE, capacity, require_disk_space
 from harness.machine.workspace import Workspace
 from harness.planes.backend import Backend
 from harness.planes.blueprint import Blueprint
@@ -55,7 +55,8 @@ class Pool:
         planes = [plane or self._new_plane(each) for plane, each in zip(found, blueprints, strict=True)]
         if new := [plane for plane in planes if plane not in found]:
             # Idle planes are of other blueprints; keep at most as many as are in use, to bound memory.
-            while len(self._idle) > len(planes):
+            most_idle = 0 if self._is_memory_short() else len(planes)
+            while len(self._idle) > most_idle:
                 self.discard(next(reversed(self._idle)))
             try:
                 require_disk_space(self._workspace.folder, MEGABYTES_PER_PLANE * len(new))
@@ -82,6 +83,10 @@ class Pool:
         self._idle = dict.fromkeys(pristine, 0) | {plane: tests + 1 for plane, tests in self._idle.items()}
         for plane in [each for each, tests in self._idle.items() if tests >= SPARE_FOR_TESTS]:
             self.discard(plane)
+        # A spare plane, and a successor that boots beside a grown one, only save time.
+        if self._is_memory_short():
+            for plane in [each for each, tests in self._idle.items() if tests or has_grown(each)]:
+                self.discard(plane)
         for old, new in self._renewal.step(self._idle).items():
             self._idle = {new if plane is old else plane: tests for plane, tests in self._idle.items()}
             self.discard(old)
@@ -94,6 +99,10 @@ class Pool:
     def close(self) -> None:
         self._renewal.close()
         in_parallel(self._leave, list(self._idle))
+
+    def _is_memory_short(self) -> bool:
+        """Whether the machine lacks room for as much again as the idle planes hold."""
+        return capacity().free_gib * 2**30 < 10**6 * sum(each.megabytes() for each in self._idle)
 
     def _leave(self, plane: Plane) -> None:
         if self._warm and isinstance(plane, WarmPlane) and not has_grown(plane):

@@ -86,12 +86,19 @@ def test_doctor_fails_a_low_limit(tmp_path, no_engine):
 
 @pytest.mark.parametrize(
     ("cores", "free_gib", "workers", "on_upstream_crds"),
-    [(2, 24, 3, 3), (16, 6.5, 3, 2), (4, 0.5, 1, 1), (96, 500, 8, 8)],
+    [(2, 24, 3, 3), (16, 9, 4, 2), (4, 0.5, 1, 1), (96, 500, 8, 8)],
 )
 def test_workers_are_bounded_by_cores_and_by_memory(cores, free_gib, workers, on_upstream_crds):
     machine = Capacity(cores, free_gib)
 
     assert (machine.workers(), machine.workers(upstream_crds=True)) == (workers, on_upstream_crds)
+
+
+def test_what_a_container_already_uses_is_not_free(tmp_path):
+    (tmp_path / "memory.max").write_text(f"{2**28}\n")
+    (tmp_path / "memory.stat").write_text(f"anon {2**27}\nfile {2**26}\nanon_thp {2**20}\n")
+
+    assert capacity(tmp_path).free_gib == 2**-3
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import pytest
 
 from harness import ApiError, InfrastructureError, jobs
+from harness.machine.capacity import Capacity
 from harness.planes.pool import SPARE_FOR_TESTS
 from tests.objects import config_map, run_of
 from tests.processes import until
@@ -60,6 +61,19 @@ def test_a_plane_that_only_a_larger_fleet_needed_is_kept_for_a_while_and_then_en
 
     assert all(program.exit_code() is not None for program in spare.programs.values())
     assert [plane.death() for plane in needed] == [None, None]
+
+
+def test_no_spare_or_grown_plane_is_kept_while_memory_is_short(fleets, request, monkeypatch):
+    if request.config.getoption("fleet_isolation") == "fresh":
+        pytest.skip("`fresh` keeps no planes")
+    with fleets(topology="bare") as large:
+        needed, grown, spare = planes_of(large)
+
+    monkeypatch.setattr("harness.planes.pool.capacity", lambda: Capacity(cores=2, free_gib=0.01))
+    with fleets(topology="bare", workers=1):
+        needed.megabytes_at_boot, grown.megabytes_at_boot = needed.megabytes(), 1
+
+    assert [each.destroyed for each in (needed, grown, spare)] == [False, True, True]
 
 
 def test_a_plane_that_has_grown_serves_until_its_successor_has_booted(fleets, request, monkeypatch):
