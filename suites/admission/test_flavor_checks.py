@@ -5,7 +5,6 @@ import pytest
 from harness import dig, is_true, jobs
 
 from ..journey import sent_to, wait_until_given_up
-from ..releases import UP_TO_V0_19_2
 from ..support import CLUSTER_QUEUE, ever_had, is_waiting, kueue_object, wait_until_observed, wait_until_reconnected
 
 pytestmark = pytest.mark.fleet(kinds=["Job", "JobSet"])
@@ -55,7 +54,7 @@ def test_a_job_reaches_no_worker_before_it_lists_its_flavors_check(fleet, known_
         first.delete()
         held.wait_hit()
 
-        known_bug("the check comes after the reservation, and MultiKueue does not wait", releases=UP_TO_V0_19_2)
+        known_bug("it is added after the reservation, and MultiKueue does not wait", releases=["v0.18.1", "v0.19.2"])
         fleet.consistently(lambda: not ever_had(fleet, job), seconds=4 if fleet.kueue_version else None)
 
     fleet.eventually(lambda: states(job) == {"multikueue": "Pending", "budget": "Pending"})
