@@ -83,7 +83,7 @@ def test_a_replay_that_could_not_judge_exits_with_2(tmp_path):
     assert (code, "could not judge" in output) == (2, True), output
 
 
-@pytest.mark.parametrize(("room", "count"), [(Capacity(1, 64), 1), (Capacity(64, 6.5), 2), (Capacity(4, 64), 4)])
+@pytest.mark.parametrize(("room", "count"), [(Capacity(1, 64), 1), (Capacity(64, 8.5), 2), (Capacity(4, 64), 4)])
 def test_there_are_as_many_runners_as_the_cgroup_allows(monkeypatch, room, count):
     monkeypatch.setattr("harness.machine.capacity.capacity", lambda: room)
     monkeypatch.setattr("harness.explore.runners._Runner.start", lambda _: ["test_it.py::test_it"])
