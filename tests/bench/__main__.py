@@ -81,7 +81,7 @@ def suites(options, boot, *, on_kueue):
     auto = metered("--fleet-suites", "suites", "-nauto", "--dist=worksteal", *options)
     yield row("The same, as `make e2e` runs them", auto.seconds, "s", 180, "3 minutes", None if on_kueue else 1)
     yield row("Median suite test", median(one.took()), "s", boot, "bare boot")
-    yield row("Body of the slowest suite test", max(line["call"] for line in one.lines), "s", boot, "bare boot")
+    yield row("Body of the slowest suite test", max(one.took("call")), "s", boot, "bare boot")
     yield row("Peak memory of one pytest worker", one.peak_mb, "MB", 1400, "1.4 GB", None if on_kueue else 1)
 
 
