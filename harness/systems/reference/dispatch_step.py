@@ -139,9 +139,8 @@ class Dispatch:
             else:
                 stopping = True
                 self._stop_on(worker, remote, job)
-        if not stopping and self.kind.is_suspended(self.job) and self.kind.is_active(self.job):
-            # No worker can say so any more: back to no status, as each copy starts. A TrainJob's may not be {}.
-            self.client.update_status({name: value for name, value in self.job.items() if name != "status"})
+        if not stopping:
+            show_as_idle(self.client, self.kind, self.job)
 
     def _stop_on(self, worker: Worker, remote: Obj, job: Obj) -> None:
         """An idle status counts only once the worker can no longer start the job."""
@@ -176,6 +175,12 @@ class Dispatch:
     def _retry(self, message: str) -> None:
         set_check(self.check, "Retry", f'{message}, Previously: "Ready"')
         self.client.update_status(self.workload)
+
+
+def show_as_idle(client: Client, kind: JobKind, job: Obj) -> None:
+    """For a suspended job that no worker has: back to no status, as each copy starts. A TrainJob's may not be {}."""
+    if kind.is_suspended(job) and kind.is_active(job) and not kind.outcome(job):
+        client.update_status({name: value for name, value in job.items() if name != "status"})
 
 
 def _is_out_of_sync(remote: Obj) -> bool:

@@ -4,15 +4,16 @@ from collections.abc import Iterable
 
 from harness.controllers.python.client import Client
 from harness.controllers.python.reconciler import Trigger, Watch
+from harness.jobs.kind import JobKind
 from harness.jobs.registry import Kinds
 from harness.kube import kueue
 from harness.kube.conditions import is_true
 from harness.kube.errors import ClientClosedError
 from harness.kube.kueue import ADMISSION_CHECK, MULTIKUEUE_CLUSTER, MULTIKUEUE_CONFIG, WORKLOAD
-from harness.kube.objects import Key, Obj, controller_of, dig, is_terminating, key_of, uid_of
+from harness.kube.objects import Key, Obj, controller_of, dig, is_terminating, key_of, name_of, uid_of
 from harness.systems.reference.clusters import configured_clusters
 from harness.systems.reference.config import ReferenceConfig
-from harness.systems.reference.dispatch_step import Dispatch
+from harness.systems.reference.dispatch_step import Dispatch, show_as_idle
 from harness.systems.reference.new_workloads import workload_key
 from harness.systems.reference.nomination import Nominator
 from harness.systems.reference.remotes import Remotes
@@ -31,6 +32,7 @@ class Dispatcher:
         self._nominator = Nominator(config)
         self._again = Trigger()
         self._dispatched: set[Key] = set()
+        self._job_names: dict[Key, tuple[JobKind, str]] = {}
         self._sweeping = False
 
     def watches(self) -> Iterable[Watch | Trigger]:
@@ -62,8 +64,10 @@ class Dispatcher:
 
     def _workload_of(self, job: Obj) -> list[Key]:
         kind = self._kinds.of(job)
-        dispatched = kind is not None and kind.managed_by(job) == kueue.MULTIKUEUE
-        return [workload_key(job)] if dispatched else []
+        if kind is None or kind.managed_by(job) != kueue.MULTIKUEUE:
+            return []
+        self._job_names[workload_key(job)] = kind, name_of(job)
+        return [workload_key(job)]
 
     def _dispatch(self, key: Key) -> float | None:
         workload = self._client.cache.find(WORKLOAD, key.name, key.namespace)
@@ -72,8 +76,7 @@ class Dispatcher:
         if check:
             self._dispatched.add(key)
         if workload is None or check is None or is_terminating(workload) or not kueue.holds_quota(workload):
-            if key in self._dispatched:
-                remotes.remove(self._workers.connected().values())
+            self._withdraw(key, remotes, workload)
             return None
         owner = controller_of(workload)
         kind = self._kinds.of(owner)
@@ -103,6 +106,15 @@ class Dispatcher:
             check,
             configured,
         ).step()
+
+    def _withdraw(self, key: Key, remotes: Remotes, workload: Obj | None) -> None:
+        """A job that has lost its Workload gets another only once it shows as idle, which no worker can say now."""
+        kind, name = self._job_names.get(key, (None, ""))
+        job = self._client.cache.find(kind.resource, name, key.namespace) if kind and not workload else None
+        if not (job or key in self._dispatched) or not remotes.remove(self._workers.connected().values()):
+            return
+        if kind and job and workload_key(job) == key:
+            show_as_idle(self._client, kind, job)
 
     def _multikueue_check(self, workload: Obj | None) -> Obj | None:
         for check in dig(workload, "status.admissionChecks", []):
