@@ -105,6 +105,10 @@ class Controllers:
             for rule in dig(webhook, "rules", ())
         )
 
+    @property
+    def is_restarting(self) -> bool:
+        return any(each.is_alive() for each in self._crashes)
+
     def has_work(self, within: float) -> bool:
         return any(each._has_work(within) for each in self._python)
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from typing import Any, TypeVar, get_args
+from typing import Any, Protocol, TypeVar, get_args
 
 from harness.controllers.controller import Controller
 from harness.documents import validated
@@ -15,14 +15,24 @@ from harness.fleet.faults import ActiveFault, Faults, LinkHandle
 from harness.fleet.job import Job
 from harness.fleet.submission import Manifest, Submitter, objects_in
 from harness.history.history import History
+from harness.history.progress.standing import Standing
 from harness.kube.resources import Catalog
 from harness.kube.spelling import as_text, unknown
 from harness.links.faults import Fault
 from harness.systems.spec import FleetSpec
 
 _T = TypeVar("_T")
-# A controller of the user's own may batch its events, as Kueue does.
-_LOOK_WITH_USERS_CONTROLLERS = 1.5
+
+
+class Settling(Protocol):
+    @property
+    def look(self) -> float: ...
+
+    def standing(self) -> Standing: ...
+
+    def wait_idle(self, seconds: float | None) -> None: ...
+
+    def require(self) -> None: ...
 
 
 class Fleet:
@@ -59,6 +69,7 @@ class Fleet:
         execution: Execution,
         faults: Faults,
         expecting: Callable[[re.Pattern[str], float | None], AbstractContextManager[None]],
+        progress: Settling,
     ) -> None:
         self.clusters = clusters
         """A list of every `Cluster`: the manager, and then the workers."""
@@ -73,6 +84,7 @@ class Fleet:
         self._execution = execution
         self._faults = faults
         self._expecting = expecting
+        self._progress = progress
         self._blocks = self.manager._blocks
         self._submitter = Submitter(spec, clusters, self._waiter, execution)
 
@@ -99,7 +111,7 @@ class Fleet:
         name = self.history.vocabulary.cluster(name)
         return next(each for each in self.clusters if each.name == name)
 
-    def submit(self, manifest: Manifest, *, queue: str | None = None) -> Job:
+    def submit(self, manifest: Manifest, *, queue: str | None = None, priority: str | None = None) -> Job:
         """Create a job on the manager, and return its `Job` without waiting for it to run.
 
         ```python
@@ -110,13 +122,14 @@ class Fleet:
         `manifest` is a builder's result, a dict, a list of dicts or the path of a YAML file. Whatever it holds beside
         the job, such as a runtime, is applied to every cluster first. The job goes to the LocalQueue `queue`, else to
         the one that it names, else to the fleet's. `queue=""` adds no queue label. The Pods of one group are one job. A
-        Pod, Deployment, StatefulSet or LeaderWorkerSet is the job only if there is none of another kind.
+        Pod, Deployment, StatefulSet or LeaderWorkerSet is the job only if there is none of another kind. `priority`
+        names a WorkloadPriorityClass, which the test must have applied.
 
         Raises `InputError` unless the manifest holds exactly one job, and `ApiError` if a cluster refuses an object.
         The test is skipped if the run lacks the job's kind.
         """
         __tracebackhide__ = True
-        return self._submitter.submit(manifest, queue)
+        return self._submitter.submit(manifest, queue, priority)
 
     def apply(self, manifest: Manifest) -> None:
         """Create or update objects on every cluster, from a dict, a list of dicts or the path of a YAML file."""
@@ -159,8 +172,36 @@ class Fleet:
         following traffic that has not died down after 5 s, and it does not wait for what a fault is holding.
         """
         __tracebackhide__ = True
-        usual = max(self._spec.quiet.look, _LOOK_WITH_USERS_CONTROLLERS if self.manager._controllers.users_own else 0)
-        self._waiter.consistently(check, what, usual if seconds is None else seconds, outlasts=seconds is None)
+        look = self._progress.look if seconds is None else seconds
+        self._waiter.consistently(check, what, look, outlasts=seconds is None)
+
+    def wait_idle(self, seconds: float | None = None) -> None:
+        """Wait until the controllers have done all that they are going to do at once, as `consistently` does.
+
+        It lets a step take effect when you cannot say what the effect should be. Otherwise wait for that effect. With
+        `seconds`, it waits at least that long, such as for a timeout to run out.
+        """
+        __tracebackhide__ = True
+        self._progress.wait_idle(seconds)
+
+    def assert_progress(self) -> None:
+        """Wait until the fleet has recovered from all that the test did, and raise `AssertionError` if it does not.
+
+        ```python
+        job = fleet.submit(jobs.rayjob("train"))
+        with fleet.link(job.wait_running()).cut():
+            job.succeed()
+            fleet.wait_idle()
+        fleet.assert_progress()
+        ```
+
+        Each job that fits somewhere must run on one worker, each result must have reached the manager, all quota must
+        be back, and no running job may have been stopped without a cause. It first waits out the system's
+        [timers and back-offs](explore.md#what-is-checked). Raises `InputError` while a fault or a stall is in force, or
+        a controller is killed. The test is skipped if it has an elastic job, or one whose pods Kueue gates.
+        """
+        __tracebackhide__ = True
+        self._progress.require()
 
     def stall(self, step: Stall) -> AbstractContextManager[None]:
         """Return a `with` block in which no job gets past `step`.
@@ -235,7 +276,8 @@ class Fleet:
         """
         if not isinstance(match, str | re.Pattern) or (pattern := re.compile(match)).search(""):
             raise WrongTypeError("match", f"{match!r} would excuse any finding; give some of the expected one's text")
-        return self._blocks.add(f"fleet.expect_problem({pattern.pattern!r})", self._expecting(pattern, timeout))
+        call = f"fleet.expect_problem({pattern.pattern!r})"
+        return self._blocks.add(call, self._expecting(pattern, timeout), holds_jobs_up=False)
 
     def require(self, *features: str) -> None:
         """Skip the test, with the reason, unless the run has all of `features`.

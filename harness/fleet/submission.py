@@ -61,7 +61,7 @@ class Submitter:
             error.add_note(f"{cluster.name} refused the {obj['kind']} {name_of(obj)} in {source}.")
             raise
 
-    def submit(self, manifest: Manifest, queue: str | None) -> Job:
+    def submit(self, manifest: Manifest, queue: str | None, priority: str | None = None) -> Job:
         __tracebackhide__ = True
         source, objects = objects_in(manifest)
         found = self._spec.kinds.jobs_among(objects)
@@ -80,6 +80,8 @@ class Submitter:
         needed = [each for each in kind.prerequisites(members[0]) if each not in self._provided]
         self._provided += needed
         self.apply_everywhere(source, [*needed, *(obj for obj in objects if all(obj is not each for each in members))])
+        for each in members if priority else ():
+            ensure(each, "metadata.labels")[kueue.PRIORITY_LABEL] = priority
         created = [self._create(source, kind, each, queue) for each in members]
         return Job(kind, created[0], self._clusters, self._waiter, self._execution)
 

@@ -19,7 +19,7 @@ class Activity:
         """
         self._is_holding = is_holding
         self._has_work = has_work
-        self._last = time.monotonic()
+        self._last = self.last_change = time.monotonic()
 
     def hear(self, event: Event) -> None:
         if isinstance(event, Change):
@@ -28,6 +28,8 @@ class Activity:
             counts = isinstance(event, Request) and event.client != TEST_CLIENT and event.resource not in _CHATTER
         if counts:
             self._last = time.monotonic()
+        if counts and isinstance(event, Change):
+            self.last_change = self._last
 
     def is_at_work(self, *, within: float) -> bool:
         return not self._is_holding() and self._has_work(within)

@@ -93,6 +93,17 @@ class Waiter:
             headline = f"expected this to hold for {seconds:g} s: {what or checked}"
             raise AssertionError(self._account(headline, last, None)) from None
 
+    def idle(self, seconds: float) -> None:
+        """Return when a `consistently` that outlasts the controllers would."""
+        __tracebackhide__ = True
+        seconds = _seconds(seconds, "seconds", or_zero=False)
+
+        def is_over(passed: float) -> bool:
+            return passed >= seconds and self._has_settled(passed, seconds)
+
+        with suppress(tenacity.RetryError):
+            self._retrying(lambda: None, tenacity.retry_if_result(lambda _: True), is_over, seconds)
+
     def until(self, is_so: Callable[[], bool], timeout: float | None = None) -> None:
         """For reaching a verdict, so a finding does not end it."""
         timeout = self.timeout if timeout is None else _seconds(timeout, "timeout", or_zero=True)

@@ -63,7 +63,7 @@ class Invariants:
 
     def _find(self, waivers: dict[str, str]) -> list[Broken]:
         """What only a killed controller could have cleared goes into `waivers` instead."""
-        timeline = self._timeline()
+        timeline = self.timeline()
         killed = {f"{name}@{cluster}" for (name, cluster), each in self._members.items() if not each.running}
         by_invariant: list[list[Broken]] = []
         for invariant in self._checked:
@@ -76,7 +76,8 @@ class Invariants:
                     if violation.may_clear and (missed := killed.intersection(needed)):
                         waivers.setdefault(f"invariant {name}", f"{min(missed)} was left killed: {violation.message}")
                     else:
-                        broken.append(Broken(self._problem(name, violation), violation.may_clear))
+                        problem = problem_of(f"invariant {name}", violation, self._waiter.history.started)
+                        broken.append(Broken(problem, violation.may_clear))
             except KeyboardInterrupt:
                 raise
             except BaseException as error:  # pytest's skip and xfail are no Exceptions.
@@ -86,7 +87,7 @@ class Invariants:
         # A report shows only its first few findings, so each invariant has its turn.
         return [each for turn in zip_longest(*by_invariant) for each in turn if each]
 
-    def _timeline(self) -> Timeline:
+    def timeline(self) -> Timeline:
         topology, events = self._spec.topology, self._waiter.history.events()
         return Timeline(
             changes=[each for each in events if isinstance(each, Change)],
@@ -100,10 +101,11 @@ class Invariants:
             operators=self._spec.execution.operator_names,
         )
 
-    def _problem(self, name: str, violation: Violation) -> Problem:
-        proof = [f"  {change.time - self._waiter.history.started:7.3f} s  {change}" for change in violation.evidence]
-        headline = f"invariant {name} is broken: {violation.message}"
-        return Problem(Rank.INVARIANT, "\n".join([headline, *proof]), key=headline)
+
+def problem_of(rule: str, violation: Violation, started: float) -> Problem:
+    proof = [f"  {change.time - started:7.3f} s  {change}" for change in violation.evidence]
+    headline = f"{rule} is broken: {violation.message}"
+    return Problem(Rank.INVARIANT, "\n".join([headline, *proof]), key=headline)
 
 
 class _NoInvariantError(Exception):

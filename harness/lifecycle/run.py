@@ -31,6 +31,7 @@ from harness.history.watcher import EtcdWatcher
 from harness.lifecycle.expecting import expecting
 from harness.lifecycle.host import FleetHost
 from harness.lifecycle.invariants import Invariants
+from harness.lifecycle.progress import Progress
 from harness.lifecycle.unimplemented import Unimplemented
 from harness.lifecycle.upgrading import Upgrade
 from harness.links.injector import FaultInjector
@@ -100,6 +101,7 @@ class FleetRun:
         self._blocks = Blocks()
         self.faults = Faults(self.injector, self.waiter, problems, self.controllers.crash)
         self.invariants = Invariants(spec, self.waiter, self.controllers, problems)
+        self.progress = Progress(spec, self.waiter, self.controllers, self.invariants, self._hindrances)
         teardown.callback(shutil.rmtree, folder := host.workspace.new_folder("test"), ignore_errors=True)
         self.envs, clusters = {}, []
         for each, plane in self.planes.items():
@@ -119,7 +121,7 @@ class FleetRun:
             for departure in spec.systems[each].departures:
                 self.depart(each, departure)
             clusters.append(teardown.enter_context(closing(cluster)))
-        self.fleet = Fleet(spec, seed, clusters, self.execution, self.faults, self._expecting)
+        self.fleet = Fleet(spec, seed, clusters, self.execution, self.faults, self._expecting, self.progress)
 
     def judge(self, outcome: Outcome, *, settle: bool) -> None:
         """Report what can be judged only once the test's body has ended. `settle` is for one that may yet pass.
@@ -222,6 +224,10 @@ class FleetRun:
             return [*self.invariants.broken(), *((each, False) for each in self.uncaught.unread())]
 
         return expecting(pattern, timeout, findings, self.problems, self.waiter)
+
+    def _hindrances(self) -> list[str]:
+        faults = [each.fault for each in self.injector.injections if not (each.ended or each.planned)]
+        return [*(f"the fault `{each}`" for each in faults), *(each.call for each in self._blocks if each.hinders)]
 
     def _upgrade(self, cluster: str, release: str | None, binary: object, manifests: Sequence[object]) -> None:
         __tracebackhide__ = True

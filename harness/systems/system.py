@@ -38,6 +38,17 @@ class Quiet(NamedTuple):
     """After which the system has no write left to make."""
 
 
+class Timers(NamedTuple):
+    """Seconds for which a system may rightly do nothing about a job."""
+
+    retry: float = 3.0
+    """More than its first pause after an error or a lost connection."""
+    lost: float = 0.0
+    """Until it gives a worker up."""
+    sweep: float = 0.0
+    """Between its searches for orphans."""
+
+
 class System:
     """It is worked out, and checked, with nothing booted, and holds no state of a fleet.
 
@@ -47,6 +58,7 @@ class System:
     label = "no built-in system"
     version: str | None = None
     quiet = Quiet(look=0.3, settle=0.8)
+    timers = Timers()
     uncounted: tuple[str, ...] = ()
     """Prefixes of the resources that it is configured to leave out of quotas, or to count as others."""
     answers_conversions = False

@@ -197,7 +197,7 @@ class Topology(Section):
 
 def load_topology(reference: str | Path, overrides: Mapping[str, Any], *, folders: list[Path], source: str) -> Topology:
     """A file by name or path, under a marker's overrides. `folders` are searched in order, for `source`."""
-    path = _find(reference, folders, source)
+    path = find_topology(reference, folders, source)
     base = validated(Topology, read_own_format(path), path, path.parent)
     if base.system == "none" == overrides.get("system", "none"):
         _refuse_system_settings(base, base.model_fields_set - overrides.keys(), path)
@@ -226,7 +226,7 @@ def _refuse_system_settings(topology: Topology, written: Collection[str], source
         raise InputError(source, problem, field=unread[0])
 
 
-def _find(reference: str | Path, folders: list[Path], source: str) -> Path:
+def find_topology(reference: str | Path, folders: list[Path], source: str) -> Path:
     named = [folder / "clusters" for folder in folders] + [clusters_folder()]
     candidates = [folder / reference for folder in folders]
     candidates += [folder / f"{reference}{suffix}" for folder in named for suffix in (".yaml", ".yml", "")]

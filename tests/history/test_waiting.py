@@ -87,7 +87,7 @@ def test_consistently_fails_as_soon_as_the_check_does(fleet):
 @bare
 @pytest.mark.parametrize("slow_by", ["working", "asking to be called again"])
 def test_consistently_outlasts_a_slow_controller(fleet, monkeypatch, slow_by):
-    monkeypatch.setattr("harness.fleet.fleet._LOOK_WITH_USERS_CONTROLLERS", 0.1)
+    monkeypatch.setattr("harness.lifecycle.progress._LOOK_WITH_USERS_CONTROLLERS", 0.1)
     asked = threading.Event()
 
     class Slow(Copier):

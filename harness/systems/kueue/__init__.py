@@ -74,7 +74,7 @@ class Kueue(System):
         self.account = deployment.account and f"{self._home}/{deployment.account.partition('/')[2]}"
         self.origin = dig(config.fields, "multiKueue.origin", DEFAULT_ORIGIN)
         self.namespace_selector = dig(config.fields, "managedJobsNamespaceSelector", {})
-        self.uncounted = config.uncounted
+        self.uncounted, self.timers = config.uncounted, config.timers
         self.dispatcher = dig(config.fields, "multiKueue.dispatcherName", kueue.ALL_AT_ONCE)
         self._frameworks = [*config.frameworks, *declared_in(config.fields)]
         ours = [kind.kueue_framework or framework_name(kind) for kind in known]

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from durationpy import from_str
+
 from harness.controllers.installs import Install
 from harness.errors import UnavailableError
 from harness.execution.plan import runs_pods
@@ -14,6 +16,7 @@ from harness.machine.ports import LOOPBACK
 from harness.settings import Settings
 from harness.systems.kueue.deployment import Deployment
 from harness.systems.recognising import CONFIG_GROUP, configuration_in, is_configuration
+from harness.systems.system import Timers
 from harness.topology.topology import Topology
 
 _IN_EVERY_VERSION = ("kind", "namespace", "clientConnection", "controller", "integrations")
@@ -47,6 +50,15 @@ class Configuration:
         changed = dig(self.fields, "resources.transformations", [])
         replaced = [each["input"] for each in changed if each.get("strategy") == "Replace"]
         return (*dig(self.fields, "resources.excludeResourcePrefixes", []), *replaced)
+
+    @property
+    def timers(self) -> Timers:
+        """It connects again 5 s after it has lost a worker."""
+        lost, sweep = (
+            dig(self.fields, "multiKueue.workerLostTimeout", "15m"),
+            dig(self.fields, "multiKueue.gcInterval", "1m"),
+        )
+        return Timers(8.0, from_str(lost).total_seconds(), from_str(sweep).total_seconds())
 
     def confined(self, deployment: Deployment, ports: tuple[int, int, int], certificates: Path) -> tuple[Obj, str]:
         """Its fields and its gates. The defaults listen on fixed ports on every interface, and use fixed folders."""

@@ -24,7 +24,7 @@ from harness.systems.reference.queues import QueueStatus
 from harness.systems.reference.scheduler import Scheduler
 from harness.systems.reference.workers import Workers
 from harness.systems.report_names import REFERENCE
-from harness.systems.system import System
+from harness.systems.system import System, Timers
 from harness.systems.wiring import wiring
 from harness.topology.topology import SYSTEM_NAME, ClusterSpec, Topology
 
@@ -36,10 +36,12 @@ class Reference(System):
         super().__init__(topology, cluster, known, install)
         gated = [kind.name for kind in known if isinstance(kind, GatedKind)]
         self.unsupported |= dict.fromkeys(gated, "they do not gate pods; pass --kueue VERSION")
+        self._config = config = ReferenceConfig.of(topology, self.origin)
+        self.timers = Timers(lost=config.worker_lost_timeout, sweep=config.gc_interval)
 
     def controllers(self, env: ClusterEnv) -> list[ControllerSpec]:
-        config = ReferenceConfig.of(self._topology, self.origin)
-        return [ControllerSpec(SYSTEM_NAME, [env.name], partial(_reconcilers, self.kinds, config), built_in=True)]
+        factory = partial(_reconcilers, self.kinds, self._config)
+        return [ControllerSpec(SYSTEM_NAME, [env.name], factory, built_in=True)]
 
     def wire(self, env: ClusterEnv, cluster: Api, waiter: Waiter) -> list[Obj]:
         return [cluster.create(obj) for obj in wiring(self._topology, env, self.namespace)]

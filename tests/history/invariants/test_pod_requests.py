@@ -208,7 +208,7 @@ def test_a_resource_that_kueue_leaves_out_is_not_counted(fleets):
     with fleets(topology="bare") as fleet:
         a_pod_asks_for_what_was_never_reserved(s := Scene(fleet))
         assert s.findings()
-        timeline = run_of(fleet).invariants._timeline()
+        timeline = run_of(fleet).invariants.timeline()
 
     for uncounted in [("mem",), ("",)]:
         assert not list(pods_within_reservation(dataclasses.replace(timeline, uncounted=uncounted)))
