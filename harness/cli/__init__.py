@@ -10,6 +10,7 @@ from harness.cli.compare import compare
 from harness.cli.components import components
 from harness.cli.doctor import doctor
 from harness.cli.exec import execute
+from harness.cli.explore import explore
 from harness.cli.hunt import hunt
 from harness.cli.replay import replay
 from harness.cli.run import run
@@ -29,12 +30,12 @@ def main() -> None:
         rich_markup_mode=None,
     )
     app.callback()(lambda: None)
-    passing_on = (run, check, up, execute, hunt, replay, bisect, compare)
+    passing_on = (run, check, up, execute, explore, hunt, replay, bisect, compare)
     for command in (*passing_on, components, warm, doctor):
         # Left to itself, the list of commands would cut each summary off at the line's end.
         summary = str(command.__doc__).partition("\n")[0]
         settings = dict(_PASSES_OPTIONS_ON) if command in passing_on else {}
-        name, has_own_help = "exec" if command is execute else None, command in (check, up, execute)
+        name, has_own_help = "exec" if command is execute else None, command in (check, up, execute, explore)
         app.command(name, short_help=summary, context_settings=settings, add_help_option=not has_own_help)(command)
     arguments, after_dashes = sys.argv[1:], []
     if arguments[:1] == ["exec"] and "--" in arguments:  # typer would drop the dashes, and keep no trace of them.

@@ -1,6 +1,7 @@
 """The arguments of the commands that open one fleet, with no pytest."""
 
 import argparse
+import sys
 from pathlib import Path
 
 from harness.settings import OPTIONS, Settings
@@ -12,6 +13,7 @@ def parse(parser: argparse.ArgumentParser, arguments: list[str]) -> tuple[Settin
     for option in options:
         parser.add_argument(option.flag, **option.argument)
     parsed, here = parser.parse_args(arguments), Path.cwd()
+    sys.path.append(str(here))  # As for the pytest processes that these commands start.
     given = vars(parsed)
     given["fleet_topology"] = given["fleet_topology"] or given["topology"]
     typed = [each for each in options if given[each.key] is not None]

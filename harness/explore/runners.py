@@ -40,10 +40,10 @@ class Runners:
         with ExitStack() as stack:
             # Its reaper ends the runners if this process is killed, and theirs then end their clusters.
             workspace = stack.enter_context(closing(Workspace()))
-            self._folder = workspace.folder
+            self.folder = workspace.folder
             self._threads = stack.enter_context(ThreadPoolExecutor(count, thread_name_prefix="mkharness-trial"))
             for number in range(count):
-                runner = _Runner(workspace, arguments, self._folder / f"runner-{number}", limit, cwd)
+                runner = _Runner(workspace, arguments, self.folder / f"runner-{number}", limit, cwd)
                 stack.callback(runner.close)
                 self._idle.put(runner)
             self.tests = runner.start()
@@ -56,12 +56,15 @@ class Runners:
         running: set[Future[Result]] = set()
         while True:
             for trial in itertools.islice(remaining, self.count - len(running)):
-                evidence = self._folder / f"trial-{next(self._numbers)}"
-                running.add(self._threads.submit(self._run, replace(trial, evidence=evidence), evidence))
+                running.add(self.submit(trial))
             if not running:
                 return
             done, running = wait(running, return_when=FIRST_COMPLETED)
             yield from (each.result() for each in done)
+
+    def submit(self, trial: Trial) -> Future[Result]:
+        evidence = self.folder / f"trial-{next(self._numbers)}"
+        return self._threads.submit(self._run, replace(trial, evidence=evidence), evidence)
 
     def __enter__(self) -> Self:
         return self
@@ -83,7 +86,7 @@ class Runners:
         if result.failure and result.failure.infrastructure:
             raise InfrastructureError(result.failure.message)
         if not result.failure and (verdict.text or (result.bundle and result.bundle.manifest.outcome != "passed")):
-            problem = f"a run of {trial.test} could not be recorded in {self._folder}; free some room, or set TMPDIR"
+            problem = f"a run of {trial.test} could not be recorded in {self.folder}; free some room, or set TMPDIR"
             raise InfrastructureError(f"{problem}\n{verdict.text}".strip())
         return result
 

@@ -17,6 +17,8 @@ SERVE_OPTION = "--fleet-serve-trials"
 @dataclass(frozen=True, kw_only=True)
 class Trial:
     test: str
+    source: Path | None = None
+    """A file that was not collected, which holds this one test."""
     faults: tuple[Fault, ...] = ()
     order: Path | None = None
     """A bundle, whose order of traffic to enforce."""

@@ -2,6 +2,7 @@
 
 import argparse
 import shutil
+import sys
 from collections.abc import Sequence
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -132,12 +133,19 @@ class Server:
                 trial = self._pipe.recv()
             except (EOFError, OSError):
                 return True
-            item = _afresh(items[trial.test])
+            item = _only_test_in(trial.source, session) if trial.source else _afresh(items[trial.test])
             item.stash[TRIAL] = trial
             # With the session as the next item, the fixtures of its scope stay up.
             reports = runtestprotocol(item, log=False, nextitem=cast(pytest.Item, session))
             skipped = any(each.skipped for each in reports) and not any(each.failed for each in reports)
             self._pipe.send(TrialStatus(skipped=skipped, text=_explanation(reports)))
+
+
+def _only_test_in(path: Path, session: pytest.Session) -> pytest.Item:
+    module = pytest.Module.from_parent(session, path=path)
+    [item] = module.collect()
+    del sys.modules[module.obj.__name__]
+    return cast(pytest.Item, item)
 
 
 def _explanation(reports: Sequence[pytest.TestReport]) -> str:

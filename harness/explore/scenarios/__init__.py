@@ -1,0 +1,1 @@
+"""`mkharness explore`: scenarios that nobody wrote, and tests for those that fail."""
