@@ -11,6 +11,7 @@ from fnmatch import fnmatchcase
 from harness.machine.workspace import Workspace
 from tests.inner import ROOT
 from tests.mutants.campaign import judge_all, measure
+from tests.mutants.exploring import explore
 from tests.mutants.judging import Fate
 from tests.mutants.population import drawn, population
 from tests.mutants.protocol import CannotJudge
@@ -32,6 +33,7 @@ def arguments():
     add("--list", action="store_true", help="show the mutants that would be drawn first, and run nothing")
     add("--jobs", type=above_zero, default=2 * os.cpu_count(), help="mutants at a time; default: two to a core")
     add("--timeout", type=above_zero, default=15, help="seconds that a wait may take; default: %(default)s")
+    add("--explore", type=above_zero, metavar="MINUTES", help="in place of the suites, explore each for so long")
     return parser.parse_known_args()
 
 
@@ -62,18 +64,25 @@ def run(given, options, stack):
     def say(text):
         print(f"{time.monotonic() - started:5.0f} s  {text}\n", end="", flush=True)
 
-    runners = [stack.enter_context(closing(Runner(workspace, snapshot, options))) for _ in range(given.jobs)]
-    say(f"drawing {count} of {len(candidates)} mutants with seed {given.seed}; first, the unmutated copy")
-    baseline = measure(runners, given.timeout)
-    say(f"{len(baseline)} tests pass unmutated")
-    verdicts = judge_all(
-        runners,
-        candidates,
-        count,
-        baseline,
-        given.timeout,
-        lambda mutant, verdict: say(f"{verdict.fate.value:12} {mutant.name}  {verdict.why}"),
-    )
+    def announce(mutant, verdict):
+        say(f"{verdict.fate.value:12} {mutant.name}  {verdict.why}")
+
+    say(f"drawing {count} of {len(candidates)} mutants with seed {given.seed}")
+    verdicts = {}
+    if given.explore:
+        if options:
+            raise CannotJudge(f"--explore runs no suite, so it has no use for {options[0]}")
+        for mutant in candidates:
+            announce(mutant, verdict := explore(workspace, snapshot, mutant, given.explore, given.seed))
+            if verdict.fate is not Fate.CANNOT_START:
+                verdicts[mutant] = verdict
+            if len(verdicts) == count:
+                break
+    else:
+        runners = [stack.enter_context(closing(Runner(workspace, snapshot, options))) for _ in range(given.jobs)]
+        baseline = measure(runners, given.timeout)
+        say(f"{len(baseline)} tests pass unmutated")
+        verdicts = judge_all(runners, candidates, count, baseline, given.timeout, announce)
     if len(verdicts) < (given.count or 1):
         raise CannotJudge(f"only {len(verdicts)} of the {len(candidates)} mutants can start")
     survivors = {mutant: verdict for mutant, verdict in verdicts.items() if verdict.fate is Fate.SURVIVED}
