@@ -46,6 +46,7 @@ lint: setup ## Check style, types and layers
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(if $(shell command -v biome),biome lint --error-on-warnings,@echo "The pages' scripts and styles need biome on the PATH")
 
 docs: setup ## Write docs/api.md and docs/options.md from the source
 	$(BIN)/python -m tests.reference_pages

@@ -53,7 +53,7 @@ def open_fleet(topology: str | Path | None = None, **overrides: Any) -> Iterator
     callers = (frame.f_globals for frame, _ in traceback.walk_stack(sys._getframe(1)))
     settings, caller = spec.settings, next(each for each in callers if each.get("__name__") != "contextlib")
     script = Path(caller.get("__file__", _SOURCE))
-    recorder, remove_artifacts = Recorder(_warn, Path.cwd(), ran_before=[]), remover_of(settings.artifacts)
+    recorder, remove_artifacts = Recorder(_warn, Path.cwd(), script, ran_before=[]), remover_of(settings.artifacts)
     evidence = partial(claim_evidence_folder, settings.artifacts, script.stem)
     run: FleetRun | None = None
     error: BaseException | None = None
@@ -74,7 +74,7 @@ def open_fleet(topology: str | Path | None = None, **overrides: Any) -> Iterator
                     text = "fleets must close in the reverse order of their opening, or exceptions would go unseen"
                     problems.report(Rank.MISUSE, text)
                 run.judge(outcome_of(error), settle=outcome_of(error) == "passed")
-                recorder.end()
+                recorder.end(has_failed=outcome_of(error) == "failed")
     except Exception as trouble:
         error = trouble
     except BaseException:

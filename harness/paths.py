@@ -15,6 +15,8 @@ from harness.errors import InfrastructureError
 CACHE_VARIABLE = "MKHARNESS_CACHE"
 MANIFEST = "bundle.json"
 LOGS = "logs"
+ARRIVALS = ".times"
+"""In place of a log's suffix. Each line has how many lines the log had at a moment, and that moment's Unix time."""
 
 
 def bundled_root() -> Path:

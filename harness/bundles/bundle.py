@@ -13,12 +13,19 @@ from harness.paths import MANIFEST
 HISTORY = "history.jsonl"
 OBJECTS = "objects.yaml"
 TIMELINE = "timeline.html"
+EXPLANATION = "explanation"
+"""The topic of a note that has what `job.explain()` said at the failure."""
 
 
 @dataclass
 class Bundle:
     folder: Path
     manifest: Manifest
+
+    @property
+    def headline(self) -> str:
+        failure = self.manifest.failure
+        return failure.headline if failure else "The test did not finish: it hung, or was killed."
 
     @cached_property
     def events(self) -> list[Event]:
@@ -38,12 +45,16 @@ def open_bundle(folder: Path) -> Bundle:
     return Bundle(folder, read_plan_or_manifest(Manifest, folder / MANIFEST))
 
 
+def bundles_in(location: Path) -> list[Path]:
+    """Their folders: this one, or those up to three levels below it."""
+    if (location / MANIFEST).is_file():
+        return [location]
+    return sorted(each.parent for depth in range(1, 4) for each in location.glob("*/" * depth + MANIFEST))
+
+
 def find_bundle(location: Path) -> Bundle:
     """The bundle in this folder, or the only one below it, as in a downloaded artifact."""
-    if (location / MANIFEST).is_file():
-        return open_bundle(location)
-    found = sorted(each.parent for depth in range(1, 4) for each in location.glob("*/" * depth + MANIFEST))
-    if not found:
+    if not (found := bundles_in(location)):
         raise InputError(location, f"holds no {MANIFEST}; give a plan.json, or the folder that a failed test named")
     if found[1:]:
         raise InputError(location, "holds several bundles; give one of:\n" + "\n".join(f"  {each}" for each in found))

@@ -1,16 +1,22 @@
 """The two stored documents: a plan, and the manifest of a bundle."""
 
 import json
+from datetime import datetime
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from harness.documents import FORMAT_VERSION, read_document, validated, write_whole
 from harness.links.faults import Fault
 
 PLAN_FORMAT = "multikueue-harness/plan"
 BUNDLE_FORMAT = "multikueue-harness/bundle"
+
+
+def _a_time(text: str) -> str:
+    datetime.fromisoformat(text)
+    return text
 
 
 class _Document(BaseModel):
@@ -54,9 +60,9 @@ class Manifest(Origin):
     version: int = FORMAT_VERSION
     outcome: Literal["unfinished", "failed", "passed"] = "unfinished"
     run_seed: int
-    started: str
+    started: Annotated[str, AfterValidator(_a_time)]
     topology: dict[str, Any]
-    clusters: list[str]
+    clusters: list[str] = Field(min_length=1)
     ran_before: list[str]
     plan: list[Fault] = []
     """What a hunt or chaos applied. The test's own faults are in `faults`."""

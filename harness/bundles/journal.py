@@ -1,5 +1,6 @@
 """A bundle's history: one line of JSON per event, written as it happens."""
 
+import threading
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -28,6 +29,7 @@ class Journal:
         self._started = started
         self._scrubber = scrubber
         self._known: set[Slot] = set()
+        self._lock = threading.Lock()
 
     def write(self, event: Event) -> None:
         line = {"event": type(event).__name__} | {name: getattr(event, name) for name in event.__dataclass_fields__}
@@ -36,7 +38,8 @@ class Journal:
             if event.slot in self._known:
                 line["previous"] = None
             self._known.add(event.slot)
-        self.lines += self.file.append(lambda: self._scrubbed(line))
+        with self._lock:
+            self.lines += self.file.append(lambda: self._scrubbed(line))
 
     def _scrubbed(self, line: Obj) -> bytes:
         """Only notes and objects hold free text."""

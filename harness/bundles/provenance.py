@@ -5,7 +5,8 @@ import platform
 import shlex
 import shutil
 import sysconfig
-from datetime import UTC, datetime
+import time
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -34,7 +35,9 @@ def manifest_of(run: FleetRun, here: Path, **origin: Any) -> Manifest:
     return Manifest(
         seed=run.fleet.seed,
         run_seed=run.spec.settings.seed,
-        started=datetime.now(UTC).isoformat(timespec="seconds"),
+        started=(datetime.now(UTC) - timedelta(seconds=time.monotonic() - run.history.started)).isoformat(
+            "T", "microseconds"
+        ),
         options=run.spec.settings.recorded(here),
         versions=versions,
         topology=_described(run.spec.topology),
@@ -47,8 +50,11 @@ def replay_command(location: Path, origin: Origin, here: Path) -> str:
     # After `make e2e`, the virtual environment is not on the PATH.
     installed = shutil.which("mkharness", path=sysconfig.get_path("scripts"))
     program = shortened(Path(installed), here) if installed and not shutil.which("mkharness") else "mkharness"
-    options = [*(each for each in origin.options if each.startswith(_SHOWN)), *to_type(origin.options)]
-    return shlex.join([program, "replay", shortened(location, here), *options])
+    return shlex.join([program, "replay", shortened(location, here), *replay_options(origin)])
+
+
+def replay_options(origin: Origin) -> list[str]:
+    return [*(each for each in origin.options if each.startswith(_SHOWN)), *to_type(origin.options)]
 
 
 def _described(topology: Topology) -> dict[str, Any]:

@@ -8,21 +8,26 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from harness.bundles.bundle import HISTORY, Bundle, open_bundle
+from harness.bundles.bundle import EXPLANATION, HISTORY, Bundle, open_bundle
 from harness.bundles.formats import Failure, write_document
 from harness.bundles.journal import Journal
+from harness.bundles.page.presenting import present
 from harness.bundles.provenance import manifest_of
+from harness.bundles.python_logs import noting_logs
 from harness.bundles.signature import ENDED_ABRUPTLY, failure_of
-from harness.bundles.timeline import describe_fault, present
+from harness.bundles.sources import LineFollower
+from harness.bundles.timeline import describe_fault
 from harness.errors import HarnessError
 from harness.history.ordering import Event
 from harness.history.scrubbed_file import ScrubbedFile
+from harness.kube.errors import ApiError
 from harness.lifecycle.observer import Observer
 from harness.lifecycle.run import FleetRun
 from harness.links.records import Note
-from harness.paths import LOGS, MANIFEST
+from harness.paths import ARRIVALS, LOGS, MANIFEST
 
 DIVERGED = "the replay diverged: "
+_MOST_EXPLAINED = 6
 
 
 class Recorder(Observer):
@@ -31,10 +36,11 @@ class Recorder(Observer):
     Each method takes note first and writes last, so that after an `OSError` a later write can make up for it.
     """
 
-    def __init__(self, warn: Callable[[str], object], here: Path, **origin: Any) -> None:
+    def __init__(self, warn: Callable[[str], object], here: Path, test_file: Path | None = None, **origin: Any) -> None:
         """`warn` is told why there is no bundle. `origin` are fields of the manifest."""
         self._warn = warn
-        self._here = here
+        self._here, self._test_file = here, test_file
+        self._follower: LineFollower | None = None
         self._origin = origin
         self._saving = threading.RLock()
         self._journal: Journal | None = None
@@ -56,19 +62,30 @@ class Recorder(Observer):
             run.scrubber.listeners.append(self._reconsider)
         if not self._journal:
             self._give_up_folder()
-        return super().observe(run)
+            return super().observe(run)
+        return noting_logs(self._journal.write)
 
     def ready(self, run: FleetRun) -> None:
         if self._journal:
             self._manifest.began = self._now()
             self._manifest.versions["operators"] = run.execution.label  # They have told their versions by now.
+            if self._test_file:
+                self._follower = follower = LineFollower(self._test_file, self._here, self._journal.write)
+                run.links.interceptors.append(follower)
+                run.history.subscribe(follower.hear)
+                run.waiter.on_wait = follower.look
             with never_fatal(self._warn):
                 self._save()
 
-    def end(self) -> None:
-        """The test's body has ended."""
-        if self._journal:
-            self._manifest.ended = self._manifest.ended or self._now()
+    def end(self, *, has_failed: bool) -> None:
+        """The test's body has ended and been judged, and its fleet is still open."""
+        if not self._journal:
+            return
+        self._manifest.ended = self._manifest.ended or self._now()
+        if has_failed or self._run.problems.standing():
+            for job in self._run.waiter.jobs[-_MOST_EXPLAINED:]:
+                with suppress(HarnessError, ApiError, OSError):  # Its cluster may be what has failed.
+                    self._journal.write(Note(time=time.monotonic(), topic=EXPLANATION, text=job.explain()))
 
     def fail(self, error: BaseException, test_file: Path, report: str = "") -> Bundle | None:
         """Only a test's first failure counts, and gives the bundle. pytest's `report` has what the test printed."""
@@ -79,6 +96,8 @@ class Recorder(Observer):
             self._report = self._report or ScrubbedFile(self._run.evidence / LOGS / "pytest.log", scrubber)
             self._report.append(lambda: f"{scrubber.text(report)}\n".encode(errors="replace"))
         if not self._manifest.failure:
+            if self._follower:
+                self._follower.note_raising(error)
             self._manifest.ended, self._manifest.failure = self._now(), failure_of(error, test_file, scrubber.text)
             with never_fatal(self._warn):
                 self._save()
@@ -94,7 +113,8 @@ class Recorder(Observer):
             file.close()
         with never_fatal(self._warn):
             if not manifest.failure and not keep_passed:
-                (self._run.evidence / HISTORY).unlink(missing_ok=True)
+                for path in [self._run.evidence / HISTORY, *(self._run.evidence / LOGS).glob(f"*{ARRIVALS}")]:
+                    path.unlink(missing_ok=True)
                 self._give_up_folder()
                 return
             manifest.outcome, manifest.events = "failed" if manifest.failure else "passed", self._journal.lines

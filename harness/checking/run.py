@@ -101,6 +101,6 @@ class _Check(Observer):
             try_everything(run, self._samples, report)
             if not (report.findings or self._mistakes or run.refusals.all()):
                 run.judge("passed", settle=True)
-            self._recorder.end()
+            self._recorder.end(has_failed=bool(report.findings))
         for problem in (each for each in self._problems.standing() if each.rank is Rank.INFRASTRUCTURE):
             raise InfrastructureError(problem.text)

@@ -12,6 +12,7 @@ from harness.cli.doctor import doctor
 from harness.cli.exec import execute
 from harness.cli.explore import explore
 from harness.cli.hunt import hunt
+from harness.cli.page import page
 from harness.cli.replay import replay
 from harness.cli.run import run
 from harness.cli.up import up
@@ -31,7 +32,7 @@ def main() -> None:
     )
     app.callback()(lambda: None)
     passing_on = (run, check, up, execute, explore, hunt, replay, bisect, compare)
-    for command in (*passing_on, components, warm, doctor):
+    for command in (*passing_on, page, components, warm, doctor):
         # Left to itself, the list of commands would cut each summary off at the line's end.
         summary = str(command.__doc__).partition("\n")[0]
         settings = dict(_PASSES_OPTIONS_ON) if command in passing_on else {}

@@ -6,7 +6,9 @@ from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 
-from harness.bundles.bundle import TIMELINE
+from harness.bundles.bundle import TIMELINE, open_bundle
+from harness.bundles.page.index import entry_of, write_index
+from harness.bundles.recorder import never_fatal
 from harness.control.clients import clients_of
 from harness.control.command import Command
 from harness.control.routes import answer
@@ -65,5 +67,9 @@ def _report(session: Session, tell: Callable[[str], None]) -> int:
     for each in (each for each in session.ended if each.error):
         which = f"{each.test}: " if session.ended[1:] else ""
         tell(f"{which}{each.error}" + (f"\nTimeline: {each.bundle / TIMELINE}" if each.bundle else ""))
+    if (kept := [(each.test, each.bundle) for each in session.ended if each.bundle])[1:]:
+        with never_fatal(tell):
+            entries = [entry_of(open_bundle(folder))._replace(test=test) for test, folder in kept]
+            tell(f"Failures, by cause: {write_index(kept[0][1].parent, entries)}")
     types = {finding.type for each in session.ended for finding in each.findings}
     return _NO_VERDICT if "infrastructure" in types else _FINDING if types else 0

@@ -94,7 +94,7 @@ class Session:
         try:
             with self._stack:
                 run.judge("failed" if failure else "passed", settle=not failure)
-                self._recorder.end()
+                self._recorder.end(has_failed=bool(failure))
         except (InfrastructureError, OSError) as trouble:
             error = InfrastructureError(str(trouble))
         except BaseException:

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from harness.bundles.bundle import Bundle
 from harness.bundles.formats import Origin, Plan, write_document
-from harness.bundles.timeline import describe_fault, present
+from harness.bundles.page.presenting import present
+from harness.bundles.timeline import describe_fault
 from harness.errors import HarnessError
 from harness.explore.runners import Runners
 from harness.explore.sampler import FaultSampler

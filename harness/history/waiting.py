@@ -51,6 +51,7 @@ class Waiter:
     last_seen: Callable[[], str]
     jobs: list[Explained] = field(default_factory=list)
     """Those that have been submitted."""
+    on_wait: Callable[[], None] = lambda: None
 
     def eventually(
         self,
@@ -142,6 +143,7 @@ class Waiter:
     ) -> _T:
         """`is_over` is given the time that has passed, and is first expected to say so after `seconds`."""
         __tracebackhide__ = True
+        self.on_wait()
         self.history.catch_up()
         began, seen, is_last = self._clock(), 0, False
 

@@ -5,6 +5,7 @@ import pytest
 from harness.paths import bundled_root
 from harness.plugin import bundles, fixtures, hooks, leaks, options, order_record, results, trials, verdict
 from harness.plugin.ci import hangs, ordering, orphans, remote, shards
+from harness.plugin.failure_index import FailureIndex
 from harness.plugin.reporting import Reporting
 from harness.plugin.scrubbing import ReportScrubber
 from harness.plugin.skips import Skips
@@ -37,6 +38,7 @@ def pytest_configure(config: pytest.Config) -> None:
         # A report passes these in this order, so the bundle gets it scrubbed, and with its final outcome.
         config.pluginmanager.register(ReportScrubber())
         config.pluginmanager.register(bundles.Bundles(config))
+        config.pluginmanager.register(FailureIndex(config))
         for part in (trials, order_record, leaks, results):
             part.register(config)
 

@@ -44,7 +44,9 @@ class Bundles:
 
         plan = trial.faults if (trial := item.stash.get(TRIAL, None)) else ()
         warn = partial(notify, self._config, test=item.nodeid)
-        item.stash[RECORDER] = Recorder(warn, self._here, test=address_of(item), ran_before=ran_before(item), plan=plan)
+        item.stash[RECORDER] = Recorder(
+            warn, self._here, item.path, test=address_of(item), ran_before=ran_before(item), plan=plan
+        )
         return item.stash[RECORDER]
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -57,7 +59,7 @@ class Bundles:
             if report.failed:
                 self._note_failure(recorder, item, call, report)
             if call.when == "call":
-                recorder.end()
+                recorder.end(has_failed=report.failed)
             if call.when == "teardown":
                 del item.stash[RECORDER]
                 recorder.finish(keep_passed=TRIAL in item.stash and bool(item.stash[TRIAL].evidence))
@@ -68,13 +70,14 @@ class Bundles:
         *taken, _ = evidence_folders(self._artifacts, crashitem)
         if not taken:
             return
+        from harness.bundles.page.presenting import present
         from harness.bundles.recorder import adopt, never_fatal
-        from harness.bundles.timeline import present
 
         with never_fatal(partial(notify, self._config, test=crashitem)):
             bundle = adopt(taken[-1], str(report.longrepr))
             if bundle.manifest.outcome == "unfinished":
                 present(bundle)
+                report.user_properties.append((BUNDLE_PROPERTY, str(bundle.folder)))
                 report.longrepr = f"{report.longrepr}\n{self._digest(bundle)}"
 
     def _note_failure(

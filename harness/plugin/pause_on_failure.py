@@ -20,7 +20,7 @@ class PauseOnFailure:
     def pytest_exception_interact(self, node: pytest.Item | pytest.Collector, report: pytest.TestReport) -> None:
         if not (run := node.stash.get(RUN, None)):
             return
-        from harness.bundles.timeline import present
+        from harness.bundles.page.presenting import present
 
         if bundle := node.stash[RECORDER].bundle:
             with suppress(OSError, HarnessError):  # The last report says why there is no bundle.

@@ -13,6 +13,7 @@ from tempfile import TemporaryDirectory
 
 import psutil
 
+from tests.bench.page import page
 from tests.bench.released import released
 from tests.bench.runs import CASE, fifths, metered, row
 from tests.inner import environment
@@ -105,7 +106,7 @@ def detectors(options, boot, *, on_kueue):
     yield row("A quarter of the suites, with leak detectors", watched, "s", unwatched, "without", 1.1)
 
 
-PARTS = {each.__name__: each for each in (one_test, released, links, growth, pods, suites, memory, detectors)}
+PARTS = {each.__name__: each for each in (one_test, released, links, growth, pods, suites, memory, detectors, page)}
 
 
 def shown(figures):

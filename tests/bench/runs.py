@@ -43,8 +43,8 @@ def fifths(items):
     return [items[len(items) * part // 5 : len(items) * (part + 1) // 5] for part in range(5)]
 
 
-def metered(*arguments, rounds=1, memory=False, root=ROOT, **variables):
-    """Any failure ends the measurement, since the time of a failed test means nothing."""
+def metered(*arguments, rounds=1, memory=False, fails=False, root=ROOT, **variables):
+    """A failure that was not asked for ends the measurement, since the time of a failed test means nothing."""
     with TemporaryDirectory() as folder:
         figures, log = Path(folder, "figures"), Path(folder, "log")
         command = [sys.executable, "-m", "pytest", "-q", "-p", "tests.bench.meter", f"--meter={figures}"]
@@ -57,6 +57,6 @@ def metered(*arguments, rounds=1, memory=False, root=ROOT, **variables):
                 peak = max(peak, megabytes(psutil.Process(child.pid)))
             with suppress(subprocess.TimeoutExpired):
                 child.wait(2)
-        if child.wait():
+        if child.wait() != int(fails):
             sys.exit(f"pytest {' '.join(arguments)} failed:\n{log.read_text()}")
         return Run(time.monotonic() - started, peak, [json.loads(each) for each in figures.read_text().splitlines()])

@@ -11,6 +11,7 @@ from pathlib import Path
 from harness.bundles.bundle import open_bundle
 from harness.bundles.provenance import replay_command
 from harness.history.changes import Change
+from tests.browser import text_of
 from tests.inner import environment, pytest_command, run_pytest
 from tests.records import FLAKES, bundle_of, mkharness
 
@@ -48,14 +49,13 @@ def test_a_failure_leaves_a_bundle_that_replays_in_another_checkout(tmp_path, su
     with subtests.test("and what it does not"):
         password = "correct horse battery staple"
         secrets = [password, base64.b64encode(password.encode()).decode(), (there / "token").read_text()]
-        texts = {path: path.read_text() for path in leaky.folder.rglob("*") if path.is_file()}
+        texts = {path: text_of(path) for path in leaky.folder.rglob("*") if path.is_file()}
         assert [(path, secret) for path, text in texts.items() for secret in secrets if secret in text] == []
 
     with subtests.test("a process that dies leaves one too"):
-        # A crashed test has no last report, so JUnit has the path only in its text.
         died = open_bundle(there / re.search(r"mkharness replay ([\w/-]+)", run.cases["test_dies"].text)[1])
         assert "last-words" in [each.key.name for each in died.events if isinstance(each, Change)]
-        assert "last-words" in (died.folder / "timeline.html").read_text()
+        assert "last-words" in text_of(died.folder / "timeline.html")
 
     with subtests.test("a pinned plan is a regression test"):
         assert "assert 2 == 1" in run.cases["test_pinned[racy]"].text

@@ -9,8 +9,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from harness import InputError
+from harness.bundles.page.presenting import present
 from harness.bundles.stored_options import harmless
-from harness.bundles.timeline import present
 from harness.explore.replay.attempts import read_source
 from tests.records import bundle_of, change, mkharness, request
 

@@ -9,6 +9,7 @@ import pytest
 
 from harness.bundles.bundle import open_bundle
 from harness.history.changes import Change
+from tests.browser import text_of
 from tests.inner import run_pytest
 from tests.records import FLAKES, mkharness
 
@@ -16,7 +17,7 @@ from tests.records import FLAKES, mkharness
 def spilt_in(folder, output):
     spilt = (folder / "spilt").read_text().split()
     files = [path for path in folder.rglob("*") if path.is_file() and path.name != "spilt"]
-    texts = {"the output": output} | {path: path.read_text(errors="replace") for path in files}
+    texts = {"the output": output} | {path: text_of(path) for path in files}
     assert spilt
     # Each end of a value counts too, since pytest cuts out the middle. All signed tokens start alike.
     ends = [end for each in spilt for end in (each[:11], each[-11:]) if not end.startswith(("eyJ", "ZXlK"))]

@@ -1,5 +1,6 @@
 """What `make bench` times."""
 
+import itertools
 import time
 from statistics import median
 
@@ -91,6 +92,15 @@ def test_jobs(fleet, count, record_property):
         job.succeed()
     assert {job.wait_finished()["status"]["jobStatus"] for job in submitted} == {"SUCCEEDED"}
     record_property("megabytes", megabytes(psutil.Process()))
+
+
+def test_page(fleet):
+    batches = itertools.count()
+    while len(fleet.history.events()) < 50_000:
+        names = [f"train-{batch}-{number}" for batch in [next(batches)] for number in range(20)]
+        for job in [fleet.submit(jobs.rayjob(name)) for name in names]:
+            job.succeed()
+    pytest.fail("this run is long enough")
 
 
 @pytest.mark.fleet(workers=[{"nodes": {"count": 20, "capacity": {"cpu": 10}}}])

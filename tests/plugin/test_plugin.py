@@ -102,7 +102,7 @@ def test_every_command_is_in_the_help():
 
     listed = set(re.findall(r"^  (\w+)", shown.partition("Commands:")[2], re.MULTILINE))
     assert "..." not in shown.partition("Commands:")[2]
-    commands = "run check up exec explore hunt replay bisect compare components warm doctor"
+    commands = "run check up exec explore hunt replay bisect compare page components warm doctor"
     assert listed == {*commands.split()}
 
 

@@ -2,12 +2,14 @@
 
 import os
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 from harness.history.scrubbed_file import ScrubbedFile
 from harness.history.scrubbing import Scrubber
+from harness.paths import ARRIVALS
 
 # No pipe holds more, so one read takes all that has been written.
 _LARGEST_PIPE = 2**20
@@ -24,8 +26,9 @@ class Output:
         self._scrubber = scrubber
         self._on_pause = on_pause
         self._copy = ScrubbedFile(copy, scrubber)
+        self._arrivals = ScrubbedFile(copy.with_suffix(ARRIVALS), scrubber)
         self._content = bytearray()
-        self._copied = 0
+        self._copied = self._lines = 0
         self._lock = threading.Lock()
         self._closed = threading.Event()
         self._reader = threading.Thread(target=self._follow, name=f"mkharness reads {copy.stem}", daemon=True)
@@ -56,6 +59,7 @@ class Output:
         os.close(self._source)
         os.close(self.descriptor)
         self._copy.close()
+        self._arrivals.close()
 
     def _follow(self) -> None:
         """Waking for each line would take the interpreter from the links hundreds of times a second."""
@@ -79,3 +83,5 @@ class Output:
             start, self._copied = self._copied, self._content.rindex(b"\n") + 1
             lines = slice(start, self._copied)
             self._copy.append(lambda: self._scrubber.text(self._content[lines].decode(errors="replace")).encode())
+            self._lines += data.count(b"\n")
+            self._arrivals.append(f"{self._lines} {time.time():.3f}\n".encode)

@@ -9,9 +9,10 @@ from pathlib import Path
 
 from harness.bundles.bundle import TIMELINE, Bundle, find_bundle
 from harness.bundles.formats import Failure, Manifest, Origin, Plan, read_plan_or_manifest
+from harness.bundles.page.presenting import present
 from harness.bundles.signature import ENDED_ABRUPTLY
 from harness.bundles.stored_options import lacking
-from harness.bundles.timeline import describe_fault, present
+from harness.bundles.timeline import describe_fault
 from harness.errors import HarnessError, InputError
 from harness.explore.hunt import PLAN
 from harness.explore.replay.matcher import script_of

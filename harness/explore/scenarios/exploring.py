@@ -10,6 +10,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from harness.bundles.recorder import never_fatal
 from harness.errors import HarnessError, InputError
 from harness.explore.runners import Runners
 from harness.explore.scenarios.beginnings import Beginnings
@@ -82,6 +83,9 @@ def explore(
             result.remarks = ("It was interrupted. Give the same --out to go on.",)
         except (HarnessError, OSError) as error:
             result.trouble = str(error)
+        with never_fatal(say):
+            if journal.findings:
+                result.remarks += (f"Findings: {folder.write_index(journal.findings)}",)
     if campaign:
         result.judged = campaign.judged
         if campaign.unjudged:

@@ -4,12 +4,16 @@ import re
 import shlex
 import shutil
 import textwrap
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from harness.bundles.bundle import TIMELINE, Bundle
+from harness.bundles.bundle import HISTORY, TIMELINE, Bundle, open_bundle
 from harness.bundles.formats import write_document
-from harness.bundles.timeline import present
+from harness.bundles.journal import Journal
+from harness.bundles.page.index import Entry, write_index
+from harness.bundles.page.presenting import present
+from harness.bundles.sources import FUNCTION, LINE, RAISED, Place
 from harness.documents import write_whole
 from harness.explore.scenarios.journal import Finding
 from harness.explore.scenarios.moves import MOVES
@@ -18,6 +22,9 @@ from harness.explore.scenarios.scenario import Scenario
 from harness.explore.scenarios.shrinking import CONFIRMATIONS
 from harness.explore.scenarios.source import source_of, story_of
 from harness.explore.scenarios.symptoms import Symptom
+from harness.history.ordering import Event
+from harness.history.scrubbing import Scrubber
+from harness.links.records import Note
 from harness.paths import MANIFEST, shortened
 
 _LINES_QUOTED = 14
@@ -58,7 +65,8 @@ class Folder:
         source = source_of(finding.scenario, function, self._topology, comments, self._roots)
         write_whole(file, source)
         if bundle:
-            self._keep(bundle, self.path / finding.name, f"{shortened(file.absolute(), Path.cwd())}::{function}")
+            test = f"{shortened(file.absolute(), Path.cwd())}::{function}"
+            self._keep(bundle, self.path / finding.name, test, source if finding.status == "confirmed" else "")
             write_whole(self.path / f"{finding.name}.md", self._report(finding, bundle, source))
 
     def remove(self, finding: Finding) -> None:
@@ -66,12 +74,30 @@ class Folder:
         (self.path / f"{finding.name}.md").unlink(missing_ok=True)
         shutil.rmtree(self.path / finding.name, ignore_errors=True)
 
-    def _keep(self, bundle: Bundle, folder: Path, test: str) -> None:
+    def write_index(self, findings: Sequence[Finding]) -> Path:
+        """Each finding is a cause."""
+        bundles = {
+            each: open_bundle(self.path / each)
+            for each in (it.name for it in findings)
+            if (self.path / each / MANIFEST).exists()
+        }
+        entries = [
+            Entry(self.test_of(it).name, it.symptom.text[:300], it.name, bundles.get(it.name)) for it in findings
+        ]
+        return write_index(self.path, entries)
+
+    def _keep(self, bundle: Bundle, folder: Path, test: str, source: str) -> None:
+        """With no `source`, the run was not of the test itself, so none of its lines are kept."""
         manifest = bundle.manifest.model_copy(update={"test": test, "ran_before": []}, deep=True)
         if manifest.failure:
             manifest.failure.message = manifest.failure.message.replace(str(bundle.folder), str(folder))
         shutil.rmtree(folder, ignore_errors=True)
         shutil.copytree(bundle.folder, folder)
+        journal = Journal(folder / HISTORY, 0.0, Scrubber())
+        for event in _as_if_from(test.partition("::")[0], source, bundle.recorded):
+            journal.write(event)
+        journal.file.close()
+        manifest.events = journal.lines
         write_document(manifest, folder / MANIFEST)
         present(Bundle(folder, manifest))
 
@@ -107,6 +133,20 @@ class Folder:
             "The apiservers were real, and no container ran.",
         ]
         return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _as_if_from(file: str, source: str, events: Sequence[Event]) -> Iterator[Event]:
+    """The test that ran had no comments at its top, and another name."""
+    lines, shift = source.splitlines(keepends=True), 0
+    for event in events:
+        if not (isinstance(event, Note) and event.topic in (FUNCTION, LINE, RAISED)):
+            yield event
+        elif source:
+            _, line, code = Place.of(event.text)
+            if event.topic == FUNCTION and "def test_" in code:
+                shift = len(lines) + 1 - len(code.splitlines()) - line
+                code = "".join(lines[line + shift - 1 :])
+            yield replace(event, text=str(Place(file, line + shift, code)))
 
 
 def _plain(text: str) -> str:

@@ -59,6 +59,9 @@ def test_a_fault_in_the_users_controller_becomes_a_test_though_the_search_is_int
     assert test.read_text().endswith('    fleet.submit(jobs.job("alpha"))\n    fleet.assert_progress()\n')
     assert "nobody expected a copy" in (out / f"{finding['name']}.md").read_text()
     assert json.loads((out / finding["name"] / "bundle.json").read_text())["test"].startswith(f"found/{test.name}::")
+    page = (out / finding["name"] / "timeline.html").read_text()
+    assert f"found/{test.name}:{len(test.read_text().splitlines())}</h2>" in page
+    assert f'href="./{finding["name"]}/timeline.html"' in (out / "index.html").read_text()
     [failed] = run_pytest(elsewhere, test).cases.values()
     assert "nobody expected a copy" in failed.text
     (project / "meddler.py").write_text(MEDDLER.replace("raise RuntimeError", "print"))
