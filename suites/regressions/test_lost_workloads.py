@@ -19,8 +19,7 @@ def resize_the_job(_, job):
 @pytest.mark.parametrize("deed", [delete_the_workload, resize_the_job])
 def test_it_is_queued_and_dispatched_again(fleet, known_bug, deed):
     job = fleet.submit(jobs.job("train", pods=2))
-    fleet.eventually(lambda: job.is_running_on(fleet.workers[0]))
-    fleet.wait_idle()
+    job.wait_running()
     first = uid(job.workload)
 
     deed(fleet, job)
