@@ -175,3 +175,19 @@ def test_a_stop_closes_the_reconciler_and_leaves_no_thread_even_mid_request(flee
     assert closed == ["manager"]
     assert not [thread.name for thread in threading.enumerate() if "closing@" in thread.name]
     fleet.consistently(lambda: "out" not in fleet.manager.get("ConfigMap", "a")["data"])
+
+
+def test_a_webhook_is_down_while_its_controller_starts_again(fleet):
+    cluster, starts = fleet.workers[0], []
+
+    def gate(client):
+        if starts:
+            with pytest.raises(ApiError, match="failed calling webhook"):
+                cluster.create(config_map("a"))
+        starts.append(client)
+        return Gate(client)
+
+    cluster.start(gate).restart()
+
+    assert len(starts) == 2
+    assert cluster.create(config_map("a"))["data"] == {"stamp": "worker1"}

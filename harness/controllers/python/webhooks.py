@@ -71,6 +71,8 @@ class WebhookServer:
         instance = self._current()
         if instance is None or not secrets.compare_digest(secret, self._secret.encode()):
             raise ConnectionResetError
+        if int(index) >= len(instance.webhooks):  # It is still starting.
+            raise ConnectionResetError
         review = orjson.loads(body)
         request = review.pop("request")
         response = await asyncio.get_running_loop().run_in_executor(
