@@ -140,6 +140,8 @@ class JobKind(ABC):
 
     The annotation `mkharness.test/suspend` or `mkharness.test/managedBy` then stands in. Real operators know neither.
     """
+    ttl_field: ClassVar[str | None] = None
+    """The field under `policy_path` that has the operator delete a job some time after its end, if there is one."""
     finishes: ClassVar[bool] = True
     """False for a kind that runs until it is deleted."""
     forwarded: ClassVar[tuple[str, ...]] = ()
@@ -281,8 +283,10 @@ class JobKind(ABC):
     # Dispatch
 
     def prepare_remote_copy(self, job: Obj) -> None:
-        """Edit the copy that is about to be created on a worker. By default this removes `managedBy`."""
+        """Edit the copy that is about to be created on a worker. By default this removes `managedBy` and the TTL."""
         self.set_policy(job, managedBy=None)
+        # A worker that removed the finished job could take the result with it before the manager has read it.
+        dig(job, self.policy_path, {}).pop(self.ttl_field, None)
 
     def can_mirror(self, local: Obj, remote: Obj) -> bool:
         """Return whether the manager's job, `local`, may take the status of its copy yet. By default, True."""

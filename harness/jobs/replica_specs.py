@@ -27,6 +27,7 @@ class ReplicaSpecsKind(JobKind):
     """The name that the operator demands of the main container."""
 
     policy_path = "spec.runPolicy"
+    ttl_field = "ttlSecondsAfterFinished"
     """Kubeflow keeps `suspend` and `managedBy` in the run policy."""
     success_condition = "Succeeded"
     """Kubeflow's name for the condition of a job that has ended well."""

@@ -245,10 +245,11 @@ def test_a_changed_job_is_retried_though_its_worker_gives_up_before_the_manager_
 
 
 @pytest.mark.slow
-def test_a_result_is_not_lost_to_the_ttl_controller(fleet, known_bug):
+@pytest.mark.parametrize(("build", "success"), [(jobs.job, "Complete"), (jobs.jobset, "Completed")])
+def test_a_result_is_not_lost_to_a_ttl(fleet, known_bug, build, success):
     fleet.require("controller-manager")
-    worker = fleet.workers[0]
-    job = running_on(fleet, worker, jobs.job("train", spec={"ttlSecondsAfterFinished": 0}))
+    worker, manifest = fleet.workers[0], build("train", spec={"ttlSecondsAfterFinished": 0})
+    job = running_on(fleet, worker, manifest)
     name = job.workload["metadata"]["name"]
 
     with fleet.link(worker).cut():
@@ -258,11 +259,11 @@ def test_a_result_is_not_lost_to_the_ttl_controller(fleet, known_bug):
         if expires:
             worker.wait_gone("Workload", name)
         else:
-            worker.wait("Job", "train", lambda copy: is_true(copy, "Complete"))
+            worker.wait(manifest["kind"], "train", lambda copy: is_true(copy, success))
     wait_until_reconnected(fleet, worker)
 
     def has_succeeded():
-        return any(is_true(each.object, "Complete") for each in fleet.history.changes("Job", cluster="manager"))
+        return any(is_true(each.object, success) for each in fleet.history.changes(manifest["kind"], cluster="manager"))
 
     known_bug("the worker deletes the only record of the result (#14734)", releases=["v0.18.1", "v0.19.2"])
     fleet.eventually(has_succeeded, what="the manager to learn of the success", timeout=10)

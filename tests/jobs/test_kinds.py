@@ -5,7 +5,7 @@ import pytest
 from harness import jobs
 from harness.jobs.registry import built_in_kinds
 from harness.jobs.usage import format_amounts, parse_amounts
-from harness.kube.objects import clone
+from harness.kube.objects import clone, ensure
 from suites.kinds.subject import amounts
 
 KINDS = pytest.mark.parametrize("kind", list(built_in_kinds()), ids=lambda kind: kind.name)
@@ -42,6 +42,28 @@ def test_policy_is_set_and_the_remote_copy_goes_back_to_the_operator(kind):
     kind.prepare_remote_copy(job)
     kind.set_policy(job, suspend=False)
     assert (kind.is_suspended(job), kind.managed_by(job)) == (False, kind.operator)
+
+
+@pytest.mark.parametrize(
+    ("name", "path", "is_kept"),
+    [
+        ("Job", "spec.ttlSecondsAfterFinished", False),
+        ("JobSet", "spec.ttlSecondsAfterFinished", False),
+        ("PyTorchJob", "spec.runPolicy.ttlSecondsAfterFinished", False),
+        ("MPIJob", "spec.runPolicy.ttlSecondsAfterFinished", False),
+        ("VolcanoJob", "spec.ttlSecondsAfterFinished", False),
+        ("SparkApplication", "spec.timeToLiveSeconds", False),
+        ("RayJob", "spec.ttlSecondsAfterFinished", True),
+    ],
+)
+def test_a_copy_has_no_ttl_that_would_delete_the_job_itself(name, path, is_kept):
+    [kind] = [each for each in built_in_kinds() if each.name == name]
+    job, (holder, _, field) = kind.example("x").manifest, path.rpartition(".")
+    ensure(job, holder)[field] = 5
+
+    kind.prepare_remote_copy(job)
+
+    assert (field in ensure(job, holder)) == is_kept
 
 
 @pytest.mark.parametrize(

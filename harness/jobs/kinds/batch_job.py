@@ -62,6 +62,7 @@ class BatchJob(JobKind):
     resource = JOB
     operator = "kubernetes.io/job-controller"
     kueue_framework = "batch/job"
+    ttl_field = "ttlSecondsAfterFinished"
 
     def example(self, name: str) -> Example:
         built = job(name, pods=2, requests=EXAMPLE_WORKER)
@@ -107,8 +108,6 @@ class BatchJob(JobKind):
         super().prepare_remote_copy(job)
         job["spec"].pop("selector", None)
         _drop_generated_labels(job["spec"]["template"])
-        # A worker that removed the finished Job could take the result with it before the manager has read it.
-        job["spec"].pop("ttlSecondsAfterFinished", None)
 
     def can_mirror(self, local: Obj, remote: Obj) -> bool:
         # A start time would lock the manager's template before its own admission has been written into it.

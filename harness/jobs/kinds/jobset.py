@@ -58,6 +58,7 @@ class JobSet(JobKind):
     operator = "jobset.sigs.k8s.io/jobset-controller"
     kueue_framework = "jobset.x-k8s.io/jobset"
     needs = (JOB,)
+    ttl_field = "ttlSecondsAfterFinished"
     success_condition = "Completed"
 
     def example(self, name: str) -> Example:

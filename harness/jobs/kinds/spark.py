@@ -43,6 +43,7 @@ class SparkApplication(StateFieldKind):
     resource = SPARK_APPLICATION
     operator = "sparkoperator.k8s.io/spark-operator"
     annotated_policy = ("managedBy",)
+    ttl_field = "timeToLiveSeconds"
     states = States("SUSPENDED", "SUBMITTED", "RUNNING", "COMPLETED", "FAILED", ("SUBMISSION_FAILED",))
     state_path = "status.applicationState.state"
     message_path = "status.applicationState.errorMessage"

@@ -30,6 +30,7 @@ class VolcanoJob(StateFieldKind):
     resource = VOLCANO_JOB
     operator = "volcano.sh/job-controller"
     annotated_policy = ("suspend", "managedBy")
+    ttl_field = "ttlSecondsAfterFinished"
     states = States("Aborted", "Pending", "Running", "Completed", "Failed", ("Terminated",))
     state_path = "status.state.phase"
     message_path = "status.state.message"
