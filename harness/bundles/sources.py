@@ -2,7 +2,6 @@
 
 import linecache
 import os
-import sys
 import threading
 import time
 import traceback
@@ -14,6 +13,7 @@ from typing import NamedTuple
 from harness.history.ordering import Event
 from harness.links.interceptor import Interceptor
 from harness.links.records import TEST_CLIENT, Note, Request
+from harness.machine.thread_stacks import stack_of
 from harness.paths import bundled_root
 
 # The topics of notes whose text is a `Place`. A function's has all of its code, and the others have one line.
@@ -55,10 +55,8 @@ class LineFollower(Interceptor):
             self.look(event.time)
 
     def look(self, now: float | None = None) -> None:
-        frame, outermost = sys._current_frames().get(self._thread), None
-        while frame:
-            outermost = frame if frame.f_code.co_filename == self._file else outermost
-            frame = frame.f_back
+        in_the_test = (each for each in reversed(stack_of(self._thread)) if each.f_code.co_filename == self._file)
+        outermost = next(in_the_test, None)
         with self._lock:
             if outermost and (place := self._place(outermost.f_code, outermost.f_lineno)) != self._last:
                 self._last = place
