@@ -30,13 +30,15 @@ def finished_stays_finished(timeline: Timeline) -> Iterator[Violation]:
 
 
 def _runs_again(timeline: Timeline) -> Iterator[Violation]:
-    """A finish that the manager could not hear of, because the worker was lost, does not count."""
+    """A finish that the manager could not hear of does not count: the worker was lost, or the test deleted the copy."""
     runs = Runs(timeline)
     finishes: dict[Life, dict[Life, Change]] = {}
     for change, life, kind in runs.follow():
         job = life.original or life
         ends = finishes.setdefault(job, {})
-        if kind.outcome(change.object):
+        if life.original and not is_by_controller(change) and (change.deleted or is_terminating(change.object)):
+            ends.pop(life, None)
+        elif kind.outcome(change.object):
             # The kubelet gives a pod a final phase as it kills it, which is no result.
             is_killed = life.slot.kind == "Pod" and is_terminating(change.object)
             is_new = not kind.outcome(change.previous or {}) and not is_killed

@@ -316,6 +316,22 @@ def a_finished_job_is_sent_again(s):
 
 
 @cases.correct
+def a_job_is_sent_again_since_the_test_deleted_its_result_unread(s):
+    dispatched(s)
+    show(s.one, RUNNING)
+    show(s.one, SUCCEEDED)
+    s.one.delete("RayJob", "train")
+    s.to_two.create(jobs.rayjob("train"))
+
+
+@cases.breaks("finished_stays_finished", "finished on manager, then ran on worker2")
+def a_job_is_sent_again_though_its_result_was_read_before_the_test_deleted_it(s):
+    finished(s)
+    s.one.delete("RayJob", "train")
+    s.to_two.create(jobs.rayjob("train"))
+
+
+@cases.correct
 def a_new_job_of_the_name_runs_after_the_old(s):
     a_job_is_run_mirrored_and_cleaned_up(s)
     finished(s)
