@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from harness import jobs
+from harness.errors import WaitTimeoutError
 from harness.explore.scenarios.moves import HIT, IDLE, MOVES, ORIENT
 from harness.explore.scenarios.scenario import Role, Step, without
 from harness.explore.scenarios.source import CONSTANTS, OTHER, PRIORITY_CLASSES, imports_of, line_of
@@ -71,6 +72,10 @@ class Player:
                 self._dropped.add(index)
         except ApiError:
             self._dropped.add(index)
+        except WaitTimeoutError:
+            if self._is_possible(step):
+                raise
+            self._dropped.add(index)  # What it needs went just as it began.
         if step.move in (IDLE, "linger"):
             self._note_hits(step)
 
