@@ -1,10 +1,10 @@
-"""A job that loses its Workload while it runs. In one cluster Kueue stops it, and queues it again."""
+"""A job that loses its Workload or its copy while it runs. In one cluster Kueue stops it, and queues it again."""
 
 import pytest
 
-from harness import jobs
+from harness import is_true, jobs
 
-from ..support import uid
+from ..support import retries, uid
 
 
 def delete_the_workload(fleet, job):
@@ -27,3 +27,21 @@ def test_it_is_queued_and_dispatched_again(fleet, known_bug, deed):
     known_bug("the job shows as active for ever, so it gets no Workload", releases=["v0.18.1", "v0.19.2"])
     fleet.eventually(lambda: job.workload and uid(job.workload) != first, what="another Workload", timeout=8)
     fleet.assert_progress()
+
+
+@pytest.mark.fleet(kinds=["JobSet"], workers=1)
+def test_its_quota_comes_back_if_its_copy_has_gone_and_no_worker_has_room(fleet, known_bug):
+    fleet.require("controller-manager")
+    job = fleet.submit(jobs.jobset("train"))
+    worker = job.wait_running()
+    worker.set_quota(cpu=0)
+
+    # The garbage collector gets to the Workload first, as in suites/eviction.
+    with fleet.inject("hold-events", client=worker.controller(), resource="JobSet") as held:
+        worker.delete("JobSet", job.name)
+        held.wait_hit()
+        known_bug("a deleted copy counts as a lost worker, and waits out that timeout", releases=["v0.18.1"])
+        fleet.eventually(lambda: retries(fleet, job), timeout=8)
+
+    known_bug("the job shows as active for ever, so its eviction never ends (#15380)", releases=["v0.19.2"])
+    fleet.eventually(lambda: not is_true(job.workload, "Admitted"), what="the eviction to end", timeout=8)
