@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 from xml.etree import ElementTree
 
+from harness.bundles.bundle import TIMELINE
 from harness.documents import FORMAT_VERSION
 from harness.errors import ConfigurationError
 from harness.systems.report_names import caveat
@@ -76,7 +77,7 @@ class Report:
             ending.append(f"On {self.system} and Kubernetes {self.kubernetes}. {self.operators}")
         else:
             ending.append("The fleet could not start, so nothing else was checked.")
-        ending += filter(None, [caveat(self.system), self.evidence and f"Evidence: {self.evidence}"])
+        ending += filter(None, [caveat(self.system), self.evidence and f"Timeline: {self.evidence}/{TIMELINE}"])
         return "\n\n".join([*parts, "\n".join(ending)])
 
     def as_json(self) -> str:

@@ -80,7 +80,9 @@ def test_each_of_several_breaks_is_named_on_the_reference(for_the_reference, tmp
 
     assert code == 1, output
     assert [name for name in names if not BREAKS[name].is_among(report["findings"])] == [], output
-    assert (tmp_path / report["evidence"] / "timeline.html").exists()
+    page = tmp_path / output.rpartition("Timeline: ")[2].strip()
+    assert page == tmp_path / report["evidence"] / "timeline.html"
+    assert report["findings"][0]["object"] in page.read_text()
 
 
 def test_what_cannot_boot_is_a_finding_and_what_cannot_be_read_is_bad_input(for_the_reference, tmp_path):

@@ -1,6 +1,7 @@
 """`mkharness exec` and its control API. A boot is dear, so each test has many parts."""
 
 import json
+import re
 import signal
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -149,6 +150,9 @@ def test_the_api_drives_a_fleet_and_a_finding_outlasts_a_rewind(start, tmp_path,
     assert "TestOne: invariant foreign_objects_untouched" in output
     assert "test 3: the fault `answer resource=podtemplates` never fired" in output
     assert (output.count("Timeline: "), "Traceback" in output) == (2, False)
+    index = Path(re.search("Failures, by cause: (.*)", output)[1])
+    listed = re.findall(r'href="(.*?)">(.*?)<', index.read_text())
+    assert [test for page, test in listed if (index.parent / page).exists()] == ["TestOne", "test 3"]
     assert_nothing_left(control.process.processes(), tmp_path)
     assert not control.socket.parent.exists()
 
