@@ -72,7 +72,9 @@ def _follow(child: subprocess.Popen[bytes]) -> int:
             continue  # Whoever stopped it will let it go on.
         if cause == signal.SIGTSTP or not _pass_terminal(ours, theirs):
             _pass_terminal(theirs, ours)
-            os.kill(os.getpid(), signal.SIGSTOP)  # The shell now sees its job stopped, and `fg` goes on from here.
+            # The shell now sees its job stopped, and `fg` goes on from here. A signal to the whole process
+            # would let this thread run on until the main one had taken it.
+            signal.raise_signal(signal.SIGSTOP)
         _signal(theirs, signal.SIGCONT)
     _pass_terminal(theirs, ours)
     child.returncode = code = os.waitstatus_to_exitcode(status)
