@@ -27,8 +27,9 @@ class ReplicaSpecsKind(JobKind):
     """The name that the operator demands of the main container."""
 
     policy_path = "spec.runPolicy"
-    ttl_field = "ttlSecondsAfterFinished"
     """Kubeflow keeps `suspend` and `managedBy` in the run policy."""
+    ttl_field = "ttlSecondsAfterFinished"
+    """The TTL is there too."""
     success_condition = "Succeeded"
     """Kubeflow's name for the condition of a job that has ended well."""
 
