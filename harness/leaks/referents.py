@@ -32,8 +32,8 @@ FUNCTOOLS_CACHE = type(functools.cache(len))
 IN_A_CACHE = "<functools cache>"
 NUMBERS = frozenset({int, float, bool, complex, type(None)})
 _COLLECTIONS = (list, tuple, deque, set, frozenset)
-# What these keep changes in every test, and is nobody's leak.
-_RUNNERS = ("_pytest", "pluggy", "hypothesis", "xdist", "execnet", "coverage", "_abc")
+# What these keep changes with any test or import, and is nobody's leak.
+_RUNNERS = ("_pytest", "pluggy", "hypothesis", "xdist", "execnet", "coverage", "_abc", "typing")
 _OF_AN_ERROR = ("args", "__traceback__", "__cause__", "__context__")
 _OF_A_LOGGER = ("name", "manager", "_cache")
 

@@ -245,6 +245,7 @@ def test_a_changed_container_is_named(module, source, action, change):
         ("held = weakref.WeakValueDictionary()", "held['train'] = threading.Event"),
         ("_cache = None", "re.search(TOKEN, ''); _cache = 1"),
         ("", "import colorsys"),
+        ("import typing\nSize = typing.Literal['s']", "typing.Literal['46-neerg'[::-1]]"),
     ],
 )
 def test_ordinary_code_is_left_alone(module, source, action):
