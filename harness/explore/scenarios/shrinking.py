@@ -18,6 +18,7 @@ Inquiry = Generator[list[Errand | AsTest], list[Outcome], _T]
 CONFIRMATIONS = 6
 _CERTAIN = 0.99
 _MOST_STEPS_UNSHRUNK = 6
+_NO_DEEDS = (IDLE, HIT, ORIENT)
 
 
 class _Edit(NamedTuple):
@@ -87,13 +88,21 @@ class Case:
                 needed[each] = 1 if verdicts[candidate] else needed[each] / (1 - chances[size])
             made |= {*tried} if verdicts[candidate] else set()
         self.is_shrunk = True
+        yield from self._drop_the_tail()
+
+    def _drop_the_tail(self) -> Inquiry[None]:
+        """A step after the failure may rest on it, and would then fail the test even once the bug is fixed."""
+        while (deeds := [index for index, step in enumerate(self.best.steps) if step.move not in _NO_DEEDS])[1:]:
+            shorter = _edited(self.best, {_Edit(deeds[-1])})
+            if shorter == self.best or not (yield from self._shows(shorter)):
+                return
 
 
 def _edits(scenario: Scenario, culprit: str) -> Iterator[tuple[_Edit, float]]:
     """Each with the chance that the failure needs what it takes away."""
     for index, step in enumerate(scenario.steps):
         is_its_own = step.job == culprit or not culprit
-        if step.move not in (IDLE, HIT, ORIENT):
+        if step.move not in _NO_DEEDS:
             yield (
                 _Edit(index),
                 0.9 if is_its_own and step.move == SUBMIT else 0.1 if step.job and not is_its_own else 0.3,

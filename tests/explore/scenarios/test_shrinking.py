@@ -61,6 +61,16 @@ def test_only_what_the_failure_needs_is_left():
     assert orders[-CONFIRMATIONS:] == [AsTest(case.best)] * CONFIRMATIONS
 
 
+def test_a_last_step_goes_that_only_an_earlier_candidate_needed():
+    def fails(order):
+        has_last = any(each.on == "manager" for each in order.scenario.steps)
+        return deactivated_during_a_cut(order.scenario) and (has_last or not order.scenario.overrides.dispatcher)
+
+    case, _, _ = inquire(fails)
+
+    assert [each.move for each in case.best.steps if each.move != IDLE][-1] == "deactivate"
+
+
 def test_a_test_that_passes_once_is_not_confirmed():
     turns = itertools.cycle([True] * (CONFIRMATIONS - 1) + [False])
 
