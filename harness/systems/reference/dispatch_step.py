@@ -109,7 +109,9 @@ class Dispatch:
             self._mirror(run[1])
             return None
         remote = self.remotes.workload(worker) if worker else None
-        if worker is None or remote is None:
+        if worker and remote is None and (ended := self._ended_job(worker)):
+            self._mirror(ended)  # A retention policy deletes a finished Workload, and leaves its job.
+        elif worker is None or remote is None:
             self._retry("Admitting remote no longer exists")
         elif _is_out_of_sync(remote):
             self._retry(f'Remote workload on worker cluster "{chosen}" is out of sync with its user job')
@@ -134,7 +136,10 @@ class Dispatch:
         stopping = False
         for worker in self.workers.connected().values():
             remote, job = self.remotes.workload(worker), self._remote_job(worker)
-            if remote is None or job is None or _is_out_of_sync(remote):
+            if remote is None and job and self.kind.outcome(job):
+                stopping = True
+                self._mirror(job)
+            elif remote is None or job is None or _is_out_of_sync(remote):
                 stopping |= not self.remotes.remove([worker])
             else:
                 stopping = True
@@ -157,6 +162,10 @@ class Dispatch:
     def _remote_job(self, worker: Worker) -> Obj | None:
         job = self._job_on(worker)
         return job if job and self.remotes.is_our_job(job) and not is_terminating(job) else None
+
+    def _ended_job(self, worker: Worker) -> Obj | None:
+        job = self._remote_job(worker)
+        return job if job and self.kind.outcome(job) else None
 
     def _mirror(self, remote_job: Obj | None) -> None:
         if remote_job and remote_job.get("status") and self.kind.can_mirror(self.job, remote_job):
