@@ -89,7 +89,9 @@ class Choices:
         return " | ".join([manager, *sorted(workers), *blocks])
 
     def submissions(self, kinds: list[JobKind]) -> Iterator[Step]:
-        for kind in kinds:
+        # A name keeps its kind. A RayJob could not start beside a Job of its name, which its submitter needs.
+        earlier = {each.kind for each in self._player.done if each.move == SUBMIT and each.job == self._focus}
+        for kind in [each for each in kinds if earlier <= {each.name}]:
             for variant in ("", *VARIANTS.get(kind.name, {})):
                 for priority in (None, *get_args(Priority)) if self._has_queues else (None,):
                     yield self._about(kind, SUBMIT, variant=variant, priority=priority)

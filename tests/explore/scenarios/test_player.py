@@ -2,6 +2,7 @@
 
 import pytest
 
+from harness.explore.scenarios.choices import Choices, explorable_kinds
 from harness.explore.scenarios.player import Player
 from harness.explore.scenarios.scenario import Step
 from tests.objects import run_of
@@ -26,3 +27,12 @@ def test_a_step_is_left_out_if_its_job_stops_just_as_it_begins(fleet, monkeypatc
         player.play(Step(move="fail", job="alpha"))
 
     assert player.done == [submit]
+
+
+@pytest.mark.fleet(kinds=["Job", "RayJob"])
+def test_a_name_is_used_again_only_for_its_kind(fleet):
+    player, kinds = Player(fleet), explorable_kinds(fleet._spec)
+    player.play(Step(move="submit", job="alpha", kind="Job"))
+
+    assert {each.kind for each in Choices(player, "alpha").submissions(kinds)} == {"Job"}
+    assert {each.kind for each in Choices(player, "bravo").submissions(kinds)} == {"Job", "RayJob"}
