@@ -65,6 +65,8 @@ class _Admissions:
         if not is_by_controller(change):
             if releases(kind, change):
                 self._started.pop(job, None)
+            elif is_released(kind, change.previous) and not is_released(kind, obj):
+                self._give_permit_back(job)
             return
         if job.is_queued_pod and is_let_go(change, job):
             return
@@ -117,6 +119,12 @@ class _Admissions:
                 permit.used_by = job
                 return True
         return False
+
+    def _give_permit_back(self, job: Life) -> None:
+        """A controller resumes an admitted job that the test has suspended, and that start too may be late."""
+        for permit in filter(None, map(self._permits.get, job.workloads)):
+            if permit.used_by is job:
+                permit.used_by = None
 
     def _runs(self, job: Life) -> bool:
         return job.kind is not None and not self._now[job].deleted and is_released(job.kind, self._now[job].object)

@@ -74,6 +74,21 @@ def a_start_that_crosses_the_withdrawal_and_is_undone(s):
     suspend(s.home, True)
 
 
+@cases.correct
+def the_resumption_of_what_the_test_suspended_crosses_the_withdrawal(s):
+    started(s)
+    suspend(s.hub, True)
+    withdraw(s.home, "w")
+    suspend(s.home, False)
+    suspend(s.home, True)
+
+
+@unadmitted
+def what_the_test_suspended_is_resumed_twice_after_the_withdrawal(s):
+    the_resumption_of_what_the_test_suspended_crosses_the_withdrawal(s)
+    suspend(s.home, False)
+
+
 @unadmitted
 def a_job_is_left_running_when_its_quota_is_taken(s):
     started(s)
