@@ -31,7 +31,7 @@ def finished_stays_finished(timeline: Timeline) -> Iterator[Violation]:
 
 def _runs_again(timeline: Timeline) -> Iterator[Violation]:
     """A finish that the manager could not hear of does not count: the worker was lost, or the test deleted the copy."""
-    runs = Runs(timeline)
+    runs, altered = Runs(timeline), _altered_copies(timeline)
     finishes: dict[Life, dict[Life, Change]] = {}
     for change, life, kind in runs.follow():
         job = life.original or life
@@ -41,7 +41,7 @@ def _runs_again(timeline: Timeline) -> Iterator[Violation]:
         elif kind.outcome(change.object):
             # The kubelet gives a pod a final phase as it kills it, which is no result.
             is_killed = life.slot.kind == "Pod" and is_terminating(change.object)
-            is_new = not kind.outcome(change.previous or {}) and not is_killed
+            is_new = not kind.outcome(change.previous or {}) and not is_killed and life not in altered
             if is_new and (life.original or is_by_controller(change)):
                 ends.setdefault(life, change)
         elif not is_by_controller(change) and life in ends:
@@ -50,6 +50,16 @@ def _runs_again(timeline: Timeline) -> Iterator[Violation]:
             for ended in [end for each, end in ends.items() if each not in runs.stale][:1]:
                 message = f"{change.key} finished on {ended.cluster}, then ran on {change.cluster}"
                 yield Violation(message, [ended, change])
+
+
+def _altered_copies(timeline: Timeline) -> set[Life]:
+    """Those that the test edited until their worker gave them up. What they come to is no result of the job's."""
+    edited = {life for change, life in timeline.lineage.changes if life.original and is_edit_by_test(change)}
+    return {
+        life
+        for life in edited
+        if any(dig(condition(each.last.object, "Finished"), "reason") == "OutOfSync" for each in life.workloads)
+    }
 
 
 def _changed_results(timeline: Timeline) -> Iterator[Violation]:

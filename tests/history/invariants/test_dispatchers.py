@@ -18,6 +18,7 @@ from tests.history.invariants.scene import (
     show,
     suspend,
     with_metadata,
+    workload,
 )
 
 cases = Cases()
@@ -329,6 +330,33 @@ def a_job_is_sent_again_though_its_result_was_read_before_the_test_deleted_it(s)
     finished(s)
     s.one.delete("RayJob", "train")
     s.to_two.create(jobs.rayjob("train"))
+
+
+def sent_again_after_its_copy_ended(s, *, editor, given_up):
+    dispatched(s)
+    s.to_one.create(workload("w", owner=s.one.get("RayJob", "train")))
+    show(s.one, RUNNING)
+    editor.patch("RayJob", "train", {"spec": {"activeDeadlineSeconds": 600}})
+    mark(s.to_one, "Workload", "w", "Finished", "OutOfSync" if given_up else "Succeeded")
+    show(s.one, SUCCEEDED)
+    s.to_one.delete("RayJob", "train")
+    s.to_one.delete("Workload", "w")
+    s.to_two.create(jobs.rayjob("train"))
+
+
+@cases.correct
+def a_job_is_sent_again_since_the_test_had_put_its_copy_out_of_sync(s):
+    sent_again_after_its_copy_ended(s, editor=s.one, given_up=True)
+
+
+@cases.breaks("finished_stays_finished", "finished on worker1, then ran on worker2")
+def a_job_is_sent_again_after_an_edit_that_its_worker_did_not_mind(s):
+    sent_again_after_its_copy_ended(s, editor=s.one, given_up=False)
+
+
+@cases.breaks("finished_stays_finished", "finished on worker1, then ran on worker2")
+def a_job_is_sent_again_since_the_dispatcher_had_put_its_copy_out_of_sync(s):
+    sent_again_after_its_copy_ended(s, editor=s.to_one, given_up=True)
 
 
 @cases.correct
