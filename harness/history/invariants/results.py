@@ -31,7 +31,7 @@ def finished_stays_finished(timeline: Timeline) -> Iterator[Violation]:
 
 def _runs_again(timeline: Timeline) -> Iterator[Violation]:
     """A finish that the manager could not hear of does not count: the worker was lost, or the test deleted the copy."""
-    runs, altered = Runs(timeline), _altered_copies(timeline)
+    runs, superseded = Runs(timeline), set(_superseded_copies(timeline))
     finishes: dict[Life, dict[Life, Change]] = {}
     for change, life, kind in runs.follow():
         job = life.original or life
@@ -41,7 +41,7 @@ def _runs_again(timeline: Timeline) -> Iterator[Violation]:
         elif kind.outcome(change.object):
             # The kubelet gives a pod a final phase as it kills it, which is no result.
             is_killed = life.slot.kind == "Pod" and is_terminating(change.object)
-            is_new = not kind.outcome(change.previous or {}) and not is_killed and life not in altered
+            is_new = not kind.outcome(change.previous or {}) and not is_killed and life not in superseded
             if is_new and (life.original or is_by_controller(change)):
                 ends.setdefault(life, change)
         elif not is_by_controller(change) and life in ends:
@@ -52,14 +52,25 @@ def _runs_again(timeline: Timeline) -> Iterator[Violation]:
                 yield Violation(message, [ended, change])
 
 
-def _altered_copies(timeline: Timeline) -> set[Life]:
-    """Those that the test edited until their worker gave them up. What they come to is no result of the job's."""
-    edited = {life for change, life in timeline.lineage.changes if life.original and is_edit_by_test(change)}
-    return {
-        life
-        for life in edited
-        if any(dig(condition(each.last.object, "Finished"), "reason") == "OutOfSync" for each in life.workloads)
-    }
+def _superseded_copies(timeline: Timeline) -> Iterator[Life]:
+    """Those whose Workload, beside them or on the manager, the test did away with. They stand for no job."""
+    for change, life in timeline.lineage.changes:
+        if life.is_workload and not is_by_controller(change) and (change.deleted or is_terminating(change.object)):
+            given_up = [life]
+        elif life.is_job and is_edit_by_test(change):
+            given_up = [each for each in life.workloads if _is_given_up_after(change, each, life)]
+        else:
+            continue
+        for workload in given_up:
+            for job in workload.jobs:
+                copies = [job] if job.original else job.copies
+                yield from (copy for copy in copies if copy.first.time <= workload.last.time)
+
+
+def _is_given_up_after(edit: Change, workload: Life, job: Life) -> bool:
+    is_out_of_sync = dig(condition(workload.last.object, "Finished"), "reason") == "OutOfSync"
+    is_replaced = not job.original and workload is not job.workloads[-1]
+    return workload.first.time <= edit.time <= workload.last.time and (is_out_of_sync or is_replaced)
 
 
 def _changed_results(timeline: Timeline) -> Iterator[Violation]:

@@ -336,7 +336,7 @@ def sent_again_after_its_copy_ended(s, *, editor, given_up):
     dispatched(s)
     s.to_one.create(workload("w", owner=s.one.get("RayJob", "train")))
     show(s.one, RUNNING)
-    editor.patch("RayJob", "train", {"spec": {"activeDeadlineSeconds": 600}})
+    edit(editor)
     mark(s.to_one, "Workload", "w", "Finished", "OutOfSync" if given_up else "Succeeded")
     show(s.one, SUCCEEDED)
     s.to_one.delete("RayJob", "train")
@@ -357,6 +357,46 @@ def a_job_is_sent_again_after_an_edit_that_its_worker_did_not_mind(s):
 @cases.breaks("finished_stays_finished", "finished on worker1, then ran on worker2")
 def a_job_is_sent_again_since_the_dispatcher_had_put_its_copy_out_of_sync(s):
     sent_again_after_its_copy_ended(s, editor=s.to_one, given_up=True)
+
+
+def sent_again_under_a_new_workload(s, deed, *, is_read=False):
+    original = s.hub.create(jobs.rayjob("train", spec={"suspend": True}))
+    s.home.create(workload("w", owner=original))
+    s.to_one.create(jobs.rayjob("train"))
+    show(s.one, RUNNING)
+    show(s.one, SUCCEEDED)
+    if is_read:
+        show(s.home, SUCCEEDED)
+    deed()
+    if s.home.list("Workload"):
+        s.home.delete("Workload", "w")
+    s.to_one.delete("RayJob", "train")
+    s.home.create(workload("next", owner=original))
+    s.to_two.create(jobs.rayjob("train"))
+
+
+def edit(client):
+    client.patch("RayJob", "train", {"spec": {"activeDeadlineSeconds": 600}})
+
+
+@cases.correct
+def a_job_is_sent_again_since_the_test_edited_it_with_its_result_unread(s):
+    sent_again_under_a_new_workload(s, lambda: edit(s.hub))
+
+
+@cases.correct
+def a_job_is_sent_again_since_the_test_deleted_its_workload_with_its_result_unread(s):
+    sent_again_under_a_new_workload(s, lambda: s.hub.delete("Workload", "w"))
+
+
+@cases.breaks("finished_stays_finished", "finished on manager, then ran on worker2")
+def a_job_is_sent_again_though_its_result_was_read_before_the_test_deleted_its_workload(s):
+    sent_again_under_a_new_workload(s, lambda: s.hub.delete("Workload", "w"), is_read=True)
+
+
+@cases.breaks("finished_stays_finished", "finished on worker1, then ran on worker2")
+def a_job_is_sent_again_since_the_dispatcher_replaced_its_workload_unasked(s):
+    sent_again_under_a_new_workload(s, lambda: None)
 
 
 @cases.correct
