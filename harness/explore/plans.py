@@ -3,11 +3,10 @@
 import asyncio
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, ExitStack, suppress
-from pathlib import Path
 
 from harness.bundles.bundle import open_bundle
-from harness.explore.replay.enforcer import OrderEnforcer
-from harness.explore.replay.matcher import script_of
+from harness.explore.replay.follower import OrderFollower
+from harness.explore.trial import Trial
 from harness.lifecycle.observer import Observer
 from harness.lifecycle.run import FleetRun
 from harness.links.faults import Fault
@@ -21,10 +20,10 @@ _PINNED_REMEDY = "It is one of the pinned plan: hunt again, or take it out of th
 
 
 class PlanApplier(Observer):
-    def __init__(self, tried: Sequence[Fault], pinned: Sequence[Fault], order: Path | None) -> None:
-        """Faults that a hunt only tries need not fire. `order` is a bundle."""
-        self._faults = [*((each, None) for each in tried), *((each, _PINNED_REMEDY) for each in pinned)]
-        self._order = order
+    def __init__(self, trial: Trial, pinned: Sequence[Fault]) -> None:
+        """The trial's faults are only tried, and need not fire."""
+        self._faults = [*((each, None) for each in trial.faults), *((each, _PINNED_REMEDY) for each in pinned)]
+        self._order, self._manner = trial.order, trial.manner
         self._ending = ExitStack()
 
     def observe(self, run: FleetRun) -> AbstractContextManager[object]:
@@ -37,11 +36,10 @@ class PlanApplier(Observer):
             run.links.interceptors.append(restarts)
         for fault, remedy in self._faults:
             run.faults.inject(fault, remedy, planned=True, crash=restarts.begin)
-        if self._order:
-            script, workers = script_of(open_bundle(self._order)), list(run.planes)[1:]
-            enforcer = run.links.loop.call(lambda: OrderEnforcer(script, workers, run.history, run.injector.stalled))
-            run.links.interceptors.append(enforcer)
-            self._ending.callback(run.links.loop.call, enforcer.stop)
+        if self._order and not self._manner.is_free:
+            follower = OrderFollower(open_bundle(self._order), self._manner, run)
+            run.links.interceptors.append(follower)
+            self._ending.callback(run.links.loop.call, follower.stop)
 
 
 class _Restarts(Interceptor):

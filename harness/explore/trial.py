@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from harness.explore.replay.manners import EXACT, Manner
+
 if TYPE_CHECKING:
     from harness.bundles.bundle import Bundle
     from harness.bundles.formats import Failure
@@ -22,6 +24,7 @@ class Trial:
     faults: tuple[Fault, ...] = ()
     order: Path | None = None
     """A bundle, whose order of traffic to enforce."""
+    manner: Manner = EXACT
     seed: int | None = None
     evidence: Path | None = None
     """Where its bundle goes, even if it passes."""

@@ -44,6 +44,8 @@ Outcome = Literal["passed", "failed", "been skipped"]
 # At a test's end, for its own controllers: the quiet that shows them to have finished, and the most that is waited.
 _LAST_QUIET, _LONGEST_FINISH = 0.1, 2.0
 
+BODY_ENDED = "the test's body has "
+
 
 class FleetRun:
     """Its planes are up and recorded, and nothing runs on them yet. `run_fleet` makes it, and closes `teardown`."""
@@ -134,7 +136,7 @@ class FleetRun:
                 self._catch_up()
         if lacking := self._unimplemented.error if outcome != "been skipped" else None:
             outcome, settle = "been skipped", False
-        self.history.note("step", f"the test's body has {outcome}")
+        self.history.note("step", f"{BODY_ENDED}{outcome}")
         for fault in self.faults.injected:
             fault._conclude(judged=outcome != "been skipped")
         for error in self.history.vocabulary.never_started() if outcome == "passed" else ():

@@ -64,7 +64,7 @@ class Plans:
         from harness.explore.plans import PlanApplier
 
         trial = item.stash.get(TRIAL, Trial(test=item.nodeid))
-        return PlanApplier(trial.faults, _pinned_faults(item), trial.order)
+        return PlanApplier(trial, _pinned_faults(item))
 
 
 def _pinned_faults(node: pytest.Item) -> list["Fault"]:

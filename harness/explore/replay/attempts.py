@@ -1,10 +1,10 @@
 """Running a test again as a plan or a bundle says."""
 
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import zip_longest
+from itertools import cycle, islice, zip_longest
 from pathlib import Path
 
 from harness.bundles.bundle import TIMELINE, Bundle, find_bundle
@@ -15,6 +15,7 @@ from harness.bundles.stored_options import lacking
 from harness.bundles.timeline import describe_fault
 from harness.errors import HarnessError, InputError
 from harness.explore.hunt import PLAN
+from harness.explore.replay.manners import EXACT, MANNERS
 from harness.explore.replay.matcher import script_of
 from harness.explore.runners import Runners
 from harness.explore.trial import Result, Trial
@@ -76,9 +77,16 @@ def _from_bundle(bundle: Bundle) -> Source:
 
 
 def replay(runners: Runners, source: Source, test: str, *, times: int, say: Callable[[str], None]) -> Replayed:
-    results, expected = [], source.origin.failure
+    results: list[Result] = []
     missing: list[str] = []
-    for number, result in enumerate(runners.run([replace(source.trial, test=test)] * times), start=1):
+    expected = source.origin.failure
+
+    def trials() -> Iterator[Trial]:
+        for next_manner in islice(cycle(MANNERS if source.trial.order else [EXACT]), times):
+            manner = next((each.trial.manner for each in results if each.shows(expected)), next_manner)
+            yield replace(source.trial, test=test, manner=manner)
+
+    for number, result in enumerate(runners.run(trials()), start=1):
         if result.bundle is None:
             raise HarnessError(f"{test} was skipped: {result.skip_reason}")
         results.append(result)
@@ -88,12 +96,13 @@ def replay(runners: Runners, source: Source, test: str, *, times: int, say: Call
         for name, then in source.origin.versions.items() if number == 1 else ():
             if (now := manifest.versions.get(name)) != then:
                 say(f"warning: {name} was {then} in the record, and is {now} here")
+        run = f"run {number} of {times}" + ("" if result.trial.manner == EXACT else f", {result.trial.manner.words}")
         if result.shows(expected):
-            say(f"run {number} of {times}: reproduced")
+            say(f"{run}: reproduced")
         elif result.failure:
-            say(f"run {number} of {times}: failed in another way: {result.failure.headline}")
+            say(f"{run}: failed in another way: {result.failure.headline}")
         else:
-            say(f"run {number} of {times}: passed")
+            say(f"{run}: passed")
         for fault in [each for each in result.trial.faults if each not in result.fired]:
             say(f"  never fired: {describe_fault(fault)}")
         for divergence in manifest.divergence[:_DIVERGENCES_SHOWN]:

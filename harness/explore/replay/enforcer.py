@@ -15,9 +15,10 @@ from harness.links.interceptor import Interceptor
 from harness.links.loop import in_background
 from harness.links.records import TEST_CLIENT, Delivery, Request
 
-_MOST_DIVERGENCES = 12
+_HARMLESS_DIVERGENCES, _MOST_DIVERGENCES = 3, 12
 # A link cannot see a client work on an event, so it gives it the time that it had in the record.
 _LONGEST_PAUSE = 0.1
+_LONGEST_RECORDED_PAUSE = 10.0
 # How long a step may be overdue. It is counted in ticks, which stretch on a busy machine.
 _TICK, _TICKS_OF_PATIENCE = 0.02, 50
 
@@ -26,8 +27,15 @@ class OrderEnforcer(Interceptor):
     """One step goes at a time. When one does not come, the order gives way by as little as it can."""
 
     def __init__(
-        self, script: list[RecordedMessage], workers: Iterable[str], history: History, stalled: Stopwatch
+        self,
+        script: list[RecordedMessage],
+        workers: Iterable[str],
+        history: History,
+        stalled: Stopwatch,
+        *,
+        is_paced: bool = False,
     ) -> None:
+        self._longest_pause = _LONGEST_RECORDED_PAUSE if is_paced else _LONGEST_PAUSE
         self._history = history
         self._stalled = stalled
         self._matcher = OrderMatcher(script)
@@ -38,6 +46,10 @@ class OrderEnforcer(Interceptor):
         self._news = asyncio.Event()
         self._task = in_background(self._enforce())
         history.subscribe(self._hear)
+
+    @property
+    def is_astray(self) -> bool:
+        return self._divergences > _HARMLESS_DIVERGENCES
 
     def stop(self) -> None:
         self._task.cancel()
@@ -82,7 +94,7 @@ class OrderEnforcer(Interceptor):
                 await self._until(lambda: matcher.next in matcher.waiting or matcher.is_passed_over(), patience)
                 if matcher.next in matcher.waiting:
                     await self._until(lambda: not matcher.awaits_crossing_request(), _TICKS_OF_PATIENCE // 5)
-                    await asyncio.sleep(max(0.0, last + min(step.pause, _LONGEST_PAUSE) - time.monotonic()))
+                    await asyncio.sleep(max(0.0, last + min(step.pause, self._longest_pause) - time.monotonic()))
                     last, matcher.hurried = time.monotonic(), None
                     matcher.next += 1
                     await self._perform(matcher.next - 1)
@@ -152,7 +164,7 @@ class OrderEnforcer(Interceptor):
     def _diverge(self, step: RecordedMessage, what: str) -> None:
         self._divergences += 1
         place = f"step {self._matcher.next + 1} of {len(self._matcher.script)} ({step.time:.3f} s in the record)"
-        ending = "; the rest ran freely" if self._divergences == _MOST_DIVERGENCES else ""
+        ending = "; all then ran freely until the test's next deed" if self._divergences == _MOST_DIVERGENCES else ""
         self._history.note("step", f"{DIVERGED}{place} was the {step.point}, but {what}{ending}")
 
 

@@ -2,8 +2,9 @@
 
 import asyncio
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from harness.bundles.bundle import Bundle
@@ -51,6 +52,12 @@ def script_of(bundle: Bundle) -> list[RecordedMessage]:
             pause = time - (steps[-1].time if steps else bundle.manifest.began or 0.0)
             steps.append(RecordedMessage(point, time, pause, firm, refused))
     return steps
+
+
+def with_only(script: list[RecordedMessage], is_wanted: Callable[[Point], bool]) -> list[RecordedMessage]:
+    """Each step that stays takes over the pauses of those before it that go."""
+    kept = [step for step in script if is_wanted(step.point)]
+    return [*kept[:1], *(replace(step, pause=step.time - before.time) for before, step in pairwise(kept))]
 
 
 def with_clusters_swapped(step: RecordedMessage, one: str, other: str) -> RecordedMessage:
