@@ -10,7 +10,7 @@ import orjson
 from harness.fleet.cluster import Cluster
 from harness.history.changes import Change, summary
 from harness.history.history import History
-from harness.history.refusals import refusal_of
+from harness.history.refusals import ROUTINE_ERRORS, refusal_of
 from harness.jobs.kind import JobKind, MissingDependencyError
 from harness.kube import kueue
 from harness.kube.conditions import condition, is_true
@@ -22,8 +22,6 @@ from harness.links.records import TEST_CLIENT, Request
 _MOST_OF_A_SORT = 3
 _LONGEST_LINE = 400
 _ERROR = re.compile(r"error|fail", re.IGNORECASE)
-# Controllers retry these at once, and they explain nothing.
-_ROUTINE = re.compile("the object has been modified|Precondition failed")
 
 
 class Explanation:
@@ -53,7 +51,7 @@ class Explanation:
             is_held = self._kind.is_suspended(job)
             yield "it has no Workload" + (not is_held) * ", and is not suspended: its kind or namespace is not managed"
         elif is_true(workload, "Finished"):
-            yield "it has finished"
+            yield "it has finished" if self._kind.outcome(job) else "its Workload has finished, but it shows no result"
         elif not dig(workload, "spec.active", True):
             yield "its Workload is deactivated"
         elif not kueue.has_quota(workload):
@@ -135,7 +133,7 @@ class Explanation:
         names = re.compile(rf"(?<![\w-])({'|'.join(map(re.escape, self._names))})(?![\w-])")
         for (name, home), controller in cluster._controllers.members.items():
             lines = controller._shown_log().splitlines() if home == cluster.name else ()
-            for line in (each for each in lines if names.search(each) and not _ROUTINE.search(each)):
+            for line in (each for each in lines if names.search(each) and not ROUTINE_ERRORS.search(each)):
                 if text := _error_in(line):
                     yield f"{name} logged: {text}"
 

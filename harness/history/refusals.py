@@ -8,6 +8,8 @@ from harness.kube.rbac import account_of
 from harness.links.accounts import NO_TOKEN
 from harness.links.records import Request
 
+ROUTINE_ERRORS = re.compile("the object has been modified|Precondition failed")
+"""Controllers retry these at once, and they explain nothing."""
 # A webhook or a quota may answer 403 too. The verb can differ from the request's: an apply may need `create`.
 _BY_RBAC = re.compile(r'User "[^"]*" cannot (\w+) (?:resource|path) "([^"]*)"(?: in API group "([^"]*)")?')
 

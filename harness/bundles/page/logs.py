@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -11,6 +11,8 @@ import orjson
 
 from harness.bundles.bundle import Bundle
 from harness.bundles.python_logs import LOG
+from harness.history.lineage import Life
+from harness.history.refusals import ROUTINE_ERRORS
 from harness.links.records import Note
 from harness.paths import ARRIVALS, LOGS
 
@@ -20,6 +22,9 @@ _STAMP = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d+(?:Z|[+-]\d\d:?\d\d)")
 _ARRIVAL = re.compile(r"^(\d+) (\d+\.\d+)$", re.M)
 _LONGEST_LINE, _WHERE_STAMPS_ARE = 4000, 60
 _ROUTINE_FIELDS = ("level", "ts", "msg", "caller", "logger", "stacktrace", "reconcileID", "replica-role")
+# Every line about an object repeats these, so they come last.
+_SUBJECT_FIELDS = ("name", "namespace", "job", "gvk", "workload", "controller", "controllerGroup", "controllerKind")
+_VERBOSITY = re.compile(r"Level\(-\d+\)", re.I)
 
 
 def log_lines(bundle: Bundle) -> Iterator[Note]:
@@ -48,7 +53,21 @@ def _readable(line: str) -> str:
     """A structured line has its message first, and its other fields on a second line."""
     with suppress(orjson.JSONDecodeError):
         if line.startswith("{") and "msg" in (fields := orjson.loads(line)):
-            rest = {"error": None, **{name: each for name, each in fields.items() if name not in _ROUTINE_FIELDS}}
-            told = " ".join(f"{name}={orjson.dumps(each).decode()}" for name, each in rest.items() if each is not None)
-            return f"{str(fields.get('level', '')).upper()} {fields['msg']}\n{told} {fields.get('caller', '')}".strip()
+            names = sorted(fields, key=lambda name: (name != "error", name in _SUBJECT_FIELDS))
+            told = [f"{name}={orjson.dumps(fields[name]).decode()}" for name in names if name not in _ROUTINE_FIELDS]
+            level = _VERBOSITY.sub("", str(fields.get("level", ""))).upper()
+            logger = f"{fields['logger']}:" if fields.get("logger") else ""
+            title = " ".join(filter(None, [level, logger, str(fields["msg"])]))
+            return f"{title}\n{' '.join(told)} {fields.get('caller', '')}".strip()
     return line
+
+
+def telling_lines(lines: Iterable[tuple[int, Note, Life]]) -> set[int]:
+    """The rows, of these about jobs, of each error's first report, and of each controller's last word on a job."""
+    chosen: dict[tuple[str, object], int] = {}
+    for index, line, life in lines:
+        if line.text.startswith("ERROR") and not ROUTINE_ERRORS.search(line.text):
+            chosen.setdefault((line.client, line.text), index)
+        if life.is_job and not life.last.deleted:
+            chosen[line.client, life] = index
+    return set(chosen.values())

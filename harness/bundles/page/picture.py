@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterator, Sequence
 
 from harness.bundles.page.cast import Cast
+from harness.bundles.page.rows import row_of
 from harness.bundles.page.states import state_of
 from harness.history.changes import Change
 from harness.history.lineage import Life
 from harness.history.ordering import Event
 from harness.kube.objects import Obj
-from harness.links.records import Note
+from harness.links.records import TEST_CLIENT, Note
 
 _LASTING = ("cut", "refuse", "hang", "hold", "delay", "killed")
 _ENDING = ("healed", "released", "restarted")
@@ -52,6 +53,14 @@ def _part(life: Life, bars: list[tuple[int, str, str]], began: float) -> str:
         return "child" if life.parent else "object"
     states = [state for _, state, _ in bars]
     return "link" if "active" in states and "inactive" in states[states.index("active") :] else "set"
+
+
+def edits_of(rows: Sequence[Event], began: float, ended: float) -> Iterator[Obj]:
+    """What the test changed or deleted. Much of that, such as a queue, has no bar that would show it."""
+    for index, row in enumerate(rows):
+        if isinstance(row, Change) and row.writer == TEST_CLIENT and row.previous and began <= row.time <= ended:
+            change = row_of(row)
+            yield {"cluster": row.cluster, "from": index, "text": f"{change['title']} {change['news']}".strip()}
 
 
 def bands_of(rows: Sequence[Event]) -> Iterator[Obj]:

@@ -9,8 +9,8 @@ import yaml
 from harness.bundles.bundle import EXPLANATION, OBJECTS, TIMELINE, Bundle
 from harness.bundles.page import verdict
 from harness.bundles.page.cast import Cast
-from harness.bundles.page.logs import log_lines
-from harness.bundles.page.picture import bands_of, lives_of
+from harness.bundles.page.logs import log_lines, telling_lines
+from harness.bundles.page.picture import bands_of, edits_of, lives_of
 from harness.bundles.page.rendering import render
 from harness.bundles.page.rows import level_of, row_of
 from harness.bundles.python_logs import LOG
@@ -50,18 +50,28 @@ def _write_page(bundle: Bundle) -> None:
             return cast.named_in(row.text, row.cluster, row.time)
         return cast.subject_of(row)
 
+    subjects, passages = [*map(subject_of, rows)], verdict.passages(bundle, rows)
+    proofs = [line.event for line in passages[0].lines if line.event is not None]
+    telling = telling_lines(
+        (index, row, life)
+        for index, (row, life) in enumerate(zip(rows, subjects, strict=True))
+        if isinstance(row, Note) and row.topic == LOG and began <= row.time <= ended
+        if life and (life.is_job or life.is_workload)
+    ).union(proofs)
     outline = {
         "clusters": manifest.clusters,
         "began": began,
         "failure": rows.index(failure),
         "rowsPerChunk": _ROWS_PER_CHUNK,
         "times": [round(each.time, 3) for each in rows],
-        "levels": "".join(map(level_of, rows)),
+        "levels": "".join("k" if index in telling else level_of(row) for index, row in enumerate(rows)),
         "lanes": [lanes.get(each.cluster, -1) for each in rows],
-        "subjects": [numbers[subject_of(each)] for each in rows],
+        "subjects": [numbers[each] for each in subjects],
         "changes": [index for index, each in enumerate(rows) if isinstance(each, Change)],
         "lives": lives_of(cast, rows, began, manifest.failure.message if manifest.failure else ""),
         "bands": [*bands_of(rows)],
+        "edits": [*edits_of(rows, began, ended)],
+        "proofs": proofs,
         "steps": [*_steps(rows, began, ended)],
     }
     chunks = ([*map(row_of, rows[at : at + _ROWS_PER_CHUNK])] for at in range(0, len(rows), _ROWS_PER_CHUNK))
@@ -70,7 +80,7 @@ def _write_page(bundle: Bundle) -> None:
         bundle.folder / TIMELINE,
         manifest=manifest,
         headline=bundle.headline,
-        passages=verdict.passages(bundle, rows),
+        passages=passages,
         excerpts=[*verdict.excerpts(bundle, rows)],
         reality=verdict.what_was_real(manifest),
         replay=verdict.replay_words(bundle),

@@ -28,7 +28,7 @@ def _of_workload(workload: Obj) -> tuple[str, str]:
     if not kueue.has_quota(workload):
         return "pending" if dig(workload, "spec.active", True) else "deactivated", "waiting"
     if is_true(workload, "Evicted"):
-        return f"evicted: {dig(condition(workload, 'Evicted'), 'reason')}", "stopping"
+        return f"evicted, still has quota: {dig(condition(workload, 'Evicted'), 'reason')}", "stopping"
     if is_true(workload, "Admitted"):
         return " on ".join(filter(None, ["admitted", dig(workload, "status.clusterName")])), "running"
     return "has quota", "starting"

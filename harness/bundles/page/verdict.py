@@ -14,7 +14,10 @@ from harness.history.ordering import Event
 from harness.links.records import Note
 from harness.systems.report_names import REFERENCE
 
-_HEADING = re.compile(r"^(?=Why .* is where it is:|Last seen:$|The test's own code failed too)", re.M)
+_HEADING = re.compile(
+    r"(?<=\n)(?=Why .* is where it is:|Last seen:$|The test's own code failed too|(?:invariant|promise) \S+ is broken)",
+    re.M,
+)
 _QUOTED_CHANGE = re.compile(r"(?:E)?\s*(\d+\.\d{3}) s  (\S+: [A-Z]+ \S+ \S+)")
 _LINES_AROUND = 30
 

@@ -37,7 +37,7 @@ class _Ledger:
             if each.cluster == cluster and each.resource in (kueue.CLUSTER_QUEUE.plural, "cohorts")
         }
         self._usage: dict[str, kueue.Usage] = {}
-        self._held: dict[Slot, tuple[str, kueue.Usage, Change]] = {}
+        self._held: dict[Slot, tuple[str, kueue.Usage]] = {}
         self._basis: dict[Life, object] = {}
         self._needs: dict[Life, Amounts] = {}
         self._starters: dict[Life, str] = {}
@@ -133,7 +133,7 @@ class _Ledger:
         queue, quotas = admission["clusterQueue"], self._versions[-1][0]
         charge = charge_of(obj, quotas, job_needs=needs, reclaimed=reclaimed, uncounted=self._uncounted)
         queue_before, before = self._release(workload.slot)
-        self._held[workload.slot] = queue, charge, change
+        self._held[workload.slot] = queue, charge
         usage = self._usage.setdefault(queue, {})
         for share, amount in charge.items():
             usage[share] = usage.get(share, Fraction()) + amount
@@ -156,7 +156,7 @@ class _Ledger:
     def _release(self, workload: Slot) -> tuple[str, kueue.Usage]:
         if workload not in self._held:
             return "", {}
-        queue, charge, _ = self._held.pop(workload)
+        queue, charge = self._held.pop(workload)
         for share, amount in charge.items():
             self._usage[queue][share] -= amount
         return queue, charge
@@ -174,8 +174,9 @@ class _Ledger:
         (flavor, name), node = share, excess.node
         figures = f"{format_amount(name, excess.used)} {name} of {format_amount(name, excess.allowed)}"
         who = f"the cohort {node.name} of {queue}" if node.kind == COHORT else queue
-        holders = [each for at, _, each in self._held.values() if at == queue]
-        evidence = [*filter(None, [quotas.definitions.get(node)]), *holders[-5:]]
+        holders = [self._now[slot] for slot, (at, _) in self._held.items() if at == queue]
+        others = [each for each in holders if each is not change]
+        evidence = [*filter(None, [quotas.definitions.get(node)]), *others[-4:], change]
         yield Violation(f"{who} on {self._cluster} reserved {figures} in {flavor}", evidence)
 
 

@@ -7,6 +7,7 @@ import pytest
 from harness.bundles.page.logs import log_lines
 from harness.bundles.page.presenting import present
 from harness.bundles.page.rows import differences
+from harness.bundles.page.verdict import passages
 from tests.inner import CASES
 from tests.records import bundle_of, change, mkharness
 
@@ -63,6 +64,27 @@ def test_a_log_line_is_dated_by_itself_or_else_by_its_arrival(tmp_path):
         (1.5, 'ERROR no\njob="x"'),
         (3, "not UTF-8: \ufffd"),
         (3, "{broken"),
+    ]
+
+
+def test_a_structured_line_has_its_news_first(tmp_path):
+    bundle = bundle_of(tmp_path, [])
+    (tmp_path / "logs").mkdir()
+    line = '{"level":"Level(-2)","logger":"job","msg":"waiting","name":"a","status":"held","error":"no"}'
+    (tmp_path / "logs" / "a@manager.log").write_text(line)
+
+    assert [each.text for each in log_lines(bundle)] == ['job: waiting\nerror="no" status="held" name="a"']
+
+
+def test_further_findings_are_folded_away(tmp_path):
+    message = "promise a is broken: one\n  proof\ninvariant b is broken: two\n  more\nWhy Job x is where it is:\n  so"
+
+    told = passages(bundle_of(tmp_path, [], message), [])
+
+    assert [(each.heading[:9], each.lines[0].text) for each in told] == [
+        ("promise a", "  proof"),
+        ("Why Job x", "  so"),
+        ("invariant", "  more"),
     ]
 
 

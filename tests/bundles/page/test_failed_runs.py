@@ -37,13 +37,14 @@ def pictures_the_run(tab, pages):
 
     def states(cluster, label):
         lane = f".lane:has(> b:text-is('{cluster}'))"
-        return tab.texts(f"{lane} .track:has(.label:text-is('{label}')) .bar")
+        return tab.texts(f'{lane} .track:has(.label:text-is("{label}")) .bar')
 
     assert (states("manager", "JobSet train")[-1], states("manager", "JobSet train-2")) == ("running", ["suspended"])
     assert states("worker1", "JobSet train")[-1] == "running"
     assert states("worker2", "its own JobSet train")
     assert states("worker2", "faults") == ["⚡ cut: the link from kueue@manager to worker2"]
     assert states("manager", "faults") == ["⚡ announcer@manager killed"]
+    assert states("worker1", "the test's edits")[0].startswith("changed ClusterQueue cluster-queue")
     assert states("test", "steps")[-1].endswith(": wait_briefly(second)")
     tab.do("click", ".bar.step:has-text('first.wait_running()')")
     assert tab.texts("#event .text") == [place_of("first.wait_running()")]
@@ -82,11 +83,20 @@ def puts_logs_on_the_clock(tab, pages):
     ]
 
 
+def has_each_controllers_last_word_among_the_key_events(tab, pages):
+    tab.open(pages["test_a_job_finds_no_room"])
+
+    said = re.findall(r"WARNING looking at JobSet (\S+)", " ".join(tab.rows()))
+
+    assert sorted(said) == ["default/train", "default/train-2"]
+
+
 def shows_an_object_beside_its_copy(tab, pages):
     tab.open(pages["test_a_job_finds_no_room"])
 
     def field(path):
-        return tab.texts(f"#object tr:has(th:text-is('{path}')) td")
+        name = tab.page.locator("th", has_text=re.compile(f"^{re.escape(path)}$"))
+        return tab.page.locator("#object tr", has=name).locator("td").all_text_contents()
 
     tab.do("fill", "[name=q]", "created jobset kueue@manager default/train")
     tab.do("click", ".row.created:has-text('created JobSet')")
@@ -141,9 +151,13 @@ def leads_from_an_invariant_to_its_proof(tab, pages):
     assert "invariant foreign_objects_untouched is broken" in tab.texts("header .verdict")[0]
     assert tab.texts(".place") == [place_of("fleet.eventually(lambda: fleet.workers[1]")]
     assert tab.texts("details[open] summary") == ["Why Job default/ours is where it is:"]
+    assert tab.page.locator(".lane:has(> b:text-is('worker2')) .band.proof").count() > 0
     tab.do("click", "#failure a:has-text('by vandal@manager')")
     assert re.fullmatch("delet(ed|ing) Job default/theirs", tab.texts("#event h2")[0])
     assert "on worker2, by vandal@manager" in tab.texts("#event p")[0]
+    assert tab.page.locator(".row.proof[aria-selected=true]").count() == 1
+    tab.do("click", "#event .back")
+    assert tab.page.is_visible("#failure")
 
 
 def keeps_text_as_text(tab, pages):
@@ -192,6 +206,7 @@ def test_the_pages_of_a_failed_run(tab, tmp_path, subtests):
         pictures_the_run,
         narrows_to_a_lineage,
         puts_logs_on_the_clock,
+        has_each_controllers_last_word_among_the_key_events,
         shows_an_object_beside_its_copy,
         keeps_the_view_in_its_address,
         leads_from_an_invariant_to_its_proof,

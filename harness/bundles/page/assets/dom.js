@@ -7,3 +7,9 @@ export function add(parent, tag, className = "", text = "") {
 }
 
 export const seconds = (time) => `${time.toFixed(3)} s`;
+
+// A path may wrap at its dots, and not in the middle of a name.
+export function addPath(line, path) {
+  const cell = add(line, "th");
+  for (const step of path.split(/(?=[.[])/)) cell.append(step, document.createElement("wbr"));
+}

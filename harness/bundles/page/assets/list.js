@@ -81,6 +81,7 @@ async function drawRows() {
 function drawRow(index, row, place) {
   const element = add(rows, "div", `row ${row.sort}`);
   Object.assign(element, { id: `event-${index}`, role: "option", ariaSelected: index === chosen });
+  element.classList.toggle("proof", run.proofs.includes(index));
   element.dataset.event = index;
   element.style.top = `${place * ROW_HEIGHT}px`;
   element.title = [row.title, row.news].join("\n");

@@ -1,8 +1,8 @@
 // An object as it was at the chosen moment, beside its original and its copies.
-import { add, byId, seconds } from "dom";
+import { add, addPath, byId, seconds } from "dom";
 import { bornAt, deletedAt, heads, rowAt, run, titleOf } from "run";
 
-const FIRST = ["status", "spec"];
+const FIRST = ["status.conditions", "status", "spec", ""];
 const ALWAYS_DIFFERENT = /\.(uid|resourceVersion|generation|observedGeneration|\w+Time|creationTimestamp)$/;
 const MOST_CHOICES = 500;
 
@@ -70,14 +70,14 @@ export function showObject(view, { subject, versions }) {
     Object.assign(link, { href: `#event=${index}` }).dataset.event = index;
   }
   const columns = versions.map(({ row }) => flatten(row.object, "", new Map()));
-  const rank = (path) => (FIRST.indexOf(path.split(".")[0]) + 3) % 3;
+  const rank = (path) => FIRST.findIndex((start) => path.startsWith(start));
   const paths = [...new Set(columns.flatMap((each) => [...each.keys()]))];
   for (const path of paths.sort((one, other) => rank(one) - rank(other) || one.localeCompare(other, "en"))) {
     const values = columns.map((each) => each.get(path));
     const differs = new Set(values).size > 1 && !ALWAYS_DIFFERENT.test(path);
     if (view.differing && !differs) continue;
     const line = add(table, "tr", differs ? "differs" : "");
-    add(line, "th", "", path);
+    addPath(line, path);
     for (const value of values) add(line, "td", "", value ?? "");
   }
 }

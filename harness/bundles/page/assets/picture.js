@@ -60,6 +60,14 @@ function drawCluster(cluster, lives, bands) {
     place(add(shading, "div", "band"), band.from, band.to, band.text);
     place(add(faults, "div", "bar fault", `⚡ ${band.text}`), band.from, band.to, band.text);
   }
+  for (const proof of run.proofs.filter((each) => run.clusters[run.lanes[each]] === cluster)) {
+    if (run.times[proof] >= run.began) place(add(shading, "div", "band proof"), proof, proof, "quoted in the verdict");
+  }
+  const edits = run.edits.filter((each) => each.cluster === cluster).slice(-MOST_BARS);
+  const edited = edits.length ? addTrack(tracks, "the test's edits") : null;
+  for (const [at, { from, text }] of edits.entries()) {
+    place(add(edited, "div", "bar edit", text), from, edits[at + 1]?.from ?? run.failure, text);
+  }
   const byTitle = [...Map.groupBy(lives, (life) => `${life.head} ${titleOf(life)}`).values()];
   for (const [first, ...later] of byTitle.slice(0, MOST_TRACKS)) {
     const name = first.name.split("/").at(-1);
