@@ -6,6 +6,8 @@ from contextlib import AbstractContextManager, ExitStack, suppress
 
 from harness.bundles.bundle import open_bundle
 from harness.explore.replay.follower import OrderFollower
+from harness.explore.replay.matcher import script_of
+from harness.explore.replay.rivals import LaggingRivals
 from harness.explore.trial import Trial
 from harness.lifecycle.observer import Observer
 from harness.lifecycle.run import FleetRun
@@ -36,7 +38,10 @@ class PlanApplier(Observer):
             run.links.interceptors.append(restarts)
         for fault, remedy in self._faults:
             run.faults.inject(fault, remedy, planned=True, crash=restarts.begin)
-        if self._order and not self._manner.is_free:
+        if self._order and self._manner.is_free:
+            script, workers = script_of(open_bundle(self._order)), list(run.planes)[1:]
+            run.links.interceptors.append(LaggingRivals(script, workers, run.injector.stalled))
+        elif self._order:
             follower = OrderFollower(open_bundle(self._order), self._manner, run)
             run.links.interceptors.append(follower)
             self._ending.callback(run.links.loop.call, follower.stop)

@@ -22,7 +22,7 @@ def test_a_replay_goes_on_by_itself(tmp_path, subtests, monkeypatch):
     with Runners([str(FLAKES / "astray.py")], cwd=tmp_path) as runners:
         (tmp_path / "in-ci").touch()
         (tmp_path / "slow-manager").touch()
-        timer, claim = runners.run(Trial(test=test) for test in runners.tests)
+        timer, claim, offer = runners.run(Trial(test=test) for test in runners.tests)
         (tmp_path / "in-ci").unlink()
         (tmp_path / "slow-manager").rename(tmp_path / "slow-worker1")
 
@@ -36,6 +36,10 @@ def test_a_replay_goes_on_by_itself(tmp_path, subtests, monkeypatch):
                 "run 3 of 4, with only the writes in order, at the recorded pace: reproduced",
                 "run 4 of 4, with only the writes in order, at the recorded pace: reproduced",
             ]
+
+        with subtests.test("the worker that had the job gets it, though it is the slower one here"):
+            (result,) = runners.run([Trial(test=offer.trial.test, order=offer.bundle.folder, manner=MANNERS[3])])
+            assert "'worker2' == 'worker1'" in result.failure.headline
 
         assert "'worker1' == 'manager'" in claim.failure.headline
         for manner in (MANNERS[0], MANNERS[-1]):

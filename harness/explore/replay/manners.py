@@ -13,6 +13,7 @@ class Manner:
     only_the_end: bool = False
     """All runs freely until the test's last deed, after which most races are decided."""
     is_free: bool = False
+    """No order is enforced, but a worker that lost a job in the record is slow to take it."""
 
 
 EXACT = Manner("in the recorded order")
@@ -20,6 +21,6 @@ MANNERS = (
     EXACT,
     Manner("from the test's last deed on, at the recorded pace", only_the_end=True, is_paced=True),
     Manner("with only the writes in order, at the recorded pace", only_writes=True, is_paced=True),
-    Manner("in no enforced order", is_free=True),
+    Manner("freely, with each job on the recorded worker", is_free=True),
     Manner("with only the writes in order, from the test's last deed on", only_writes=True, only_the_end=True),
 )
