@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from harness.explore.replay.manners import EXACT, Manner
+from harness.explore.manners import EXACT, Manner
 
 if TYPE_CHECKING:
     from harness.bundles.bundle import Bundle

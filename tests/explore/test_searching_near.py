@@ -5,9 +5,9 @@ from dataclasses import replace
 import pytest
 
 from harness.explore.hunt import plan_of
+from harness.explore.manners import MANNERS
 from harness.explore.replay.attempts import Source, replay
 from harness.explore.replay.deeds import Progress, deed_of, deeds_of
-from harness.explore.replay.manners import MANNERS
 from harness.explore.replay.matcher import script_of
 from harness.explore.runners import Runners
 from harness.explore.trial import Trial

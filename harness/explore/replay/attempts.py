@@ -15,7 +15,7 @@ from harness.bundles.stored_options import lacking
 from harness.bundles.timeline import describe_fault
 from harness.errors import HarnessError, InputError
 from harness.explore.hunt import PLAN
-from harness.explore.replay.manners import EXACT, MANNERS
+from harness.explore.manners import EXACT, MANNERS
 from harness.explore.replay.matcher import script_of
 from harness.explore.runners import Runners
 from harness.explore.trial import Result, Trial

@@ -4,9 +4,9 @@ from functools import partial
 
 from harness.bundles.bundle import Bundle
 from harness.bundles.traffic_points import Point
+from harness.explore.manners import Manner
 from harness.explore.replay.deeds import Deed, Progress, deed_of, deeds_of
 from harness.explore.replay.enforcer import OrderEnforcer
-from harness.explore.replay.manners import Manner
 from harness.explore.replay.matcher import RecordedMessage, ordered_point, script_of, with_only
 from harness.history.ordering import Event
 from harness.lifecycle.run import FleetRun
