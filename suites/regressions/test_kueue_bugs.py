@@ -195,6 +195,18 @@ def test_a_deactivated_job_holds_its_quota_until_it_has_stopped(fleet, bug_that_
             assert not is_true(waiting.workload, "QuotaReserved")
 
 
+@pytest.mark.fleet(dispatcher="incremental")
+def test_a_deactivated_job_gives_its_quota_back_under_the_incremental_dispatcher(fleet, known_bug):
+    job = fleet.submit(jobs.jobset("train"))
+    job.wait_running()
+    fleet.wait_idle()
+    job.patch_workload({"spec": {"active": False}})
+    job.wait_withdrawn()
+
+    known_bug("the copy goes before it has stopped, and none is made in its place", releases=["v0.18.1", "v0.19.2"])
+    fleet.eventually(lambda: not is_true(job.workload, "QuotaReserved"), timeout=10)
+
+
 class ImageRewriter:
     def __init__(self, client):
         pass
